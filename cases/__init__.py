@@ -1,0 +1,1 @@
+"""The case as plain data, its traits and its file format."""

@@ -1,0 +1,218 @@
+"""A case: a small graph, its inputs, and how it is presented to a target."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from opconform.cases.dtypes import Array, DType, Word, from_storage, to_storage
+from opconform.cases.fill import Fill, fill_bytes
+from opconform.cases.ops import OPS, Param
+
+Shape = tuple[int, ...]
+Scalar = bool | int | float | complex
+
+MAX_ELEMENTS = 2**26
+"""The most elements that we make values for in one case. Limit decisions need no values, and are not bound by it."""
+
+
+class Dialect(Word):
+    """Whose rules say which cases are valid."""
+
+    ONNX = "onnx"
+    TORCH = "torch"
+    TOSA = "tosa"
+    TENSORFLOW = "tensorflow"
+
+
+@dataclass(frozen=True)
+class TensorType:
+    dtype: DType
+    shape: Shape
+
+    @property
+    def rank(self) -> int:
+        return len(self.shape)
+
+    @property
+    def size(self) -> int:
+        return prod(self.shape)
+
+    def __str__(self) -> str:
+        return f"{self.dtype}[{','.join(map(str, self.shape))}]"
+
+
+@dataclass(frozen=True)
+class Tensor(TensorType):
+    content: bytes | Fill = field(default_factory=Fill)
+    """Row-major elements, or the fill that makes them when they are first needed."""
+    constant: bool = False
+    """Baked into the model, not fed at run time."""
+
+    @classmethod
+    def of(cls, values: Any, dtype: DType | None = None, *, constant: bool = False) -> "Tensor":
+        """From an array or, given a dtype, from nested lists of numbers."""
+        array = np.asarray(values) if dtype is None else to_storage(values, dtype)
+        return cls(dtype or _dtype_of(array), array.shape, array.tobytes(), constant)
+
+    @property
+    def type(self) -> TensorType:
+        return TensorType(self.dtype, self.shape)
+
+    def to_bytes(self) -> bytes:
+        return self.content if isinstance(self.content, bytes) else fill_bytes(self.content, self.dtype, self.size)
+
+    def stored(self) -> Array:
+        """A read-only array in plain NumPy: bfloat16 comes as its uint16 bits."""
+        return np.ndarray(self.shape, self.dtype.storage, self.to_bytes())
+
+    def array(self) -> Array:
+        """A read-only array of the true dtype; bfloat16 is that of `ml_dtypes`."""
+        return np.ndarray(self.shape, self.dtype.numpy, self.to_bytes())
+
+    def numbers(self) -> Array:
+        """A read-only array that plain NumPy can do arithmetic on: bfloat16 comes as float32."""
+        return from_storage(self.stored(), self.dtype)
+
+
+class ForeignDTypeError(ValueError):
+    """An array's dtype is none of the 15."""
+
+
+_BY_NUMPY = {dtype.storage: dtype for dtype in DType if dtype is not DType.BFLOAT16}
+
+
+def _dtype_of(array: Array) -> DType:
+    if dtype := _BY_NUMPY.get(array.dtype):
+        return dtype
+    if array.dtype.name == DType.BFLOAT16:
+        return DType.BFLOAT16
+    raise ForeignDTypeError(str(array.dtype))
+
+
+@dataclass(frozen=True)
+class Node:
+    op: str
+    inputs: tuple[str, ...]
+    args: Mapping[str, Any]
+    """The op's parameters. One that is an int or a tuple of ints may instead be the name of the tensor that holds it."""
+    output: str
+    declared: TensorType | None = None
+    """The result type that the model states, where that overrides the true one."""
+
+    def references(self) -> dict[str, str]:
+        """The parameters that are fed or computed, each with the name of its tensor."""
+        params = OPS[self.op].params
+        return {key: arg for key, arg in self.args.items() if isinstance(arg, str) and params[key] is not Param.MODE}
+
+    def operands(self) -> tuple[str, ...]:
+        """Every tensor that the node reads."""
+        return (*self.inputs, *self.references().values())
+
+
+class Layout(Word):
+    """How fed inputs lie in memory."""
+
+    CONTIGUOUS = "contiguous"
+    STRIDED = "strided"
+    TRANSPOSED = "transposed"
+
+
+class Extents(Word):
+    """What the model says about the shapes of its fed inputs."""
+
+    STATIC = "static"
+    SYMBOLIC = "symbolic"
+    """Each extent above 1 is a symbol, and equal extents share one."""
+    DYNAMIC = "dynamic"
+    """Only ranks are stated."""
+    UNRANKED = "unranked"
+
+
+class Spelling(Word):
+    """Which of the equivalent ways to write a node a lowering takes."""
+
+    PLAIN = "plain"
+    SHORT = "short"
+    """Optional operands and attributes are left out where their default says the same."""
+    OTHER = "other"
+    """The less common form: int32 parameters, Pad's `axes`, Reshape's 0 for "as the input"."""
+
+
+@dataclass(frozen=True)
+class Presentation:
+    """Choices that must not change the result. A target ignores those that it has no notion of."""
+
+    opset: int = 19
+    optimize: bool = False
+    layout: Layout = Layout.CONTIGUOUS
+    extents: Extents = Extents.STATIC
+    spelling: Spelling = Spelling.PLAIN
+    offset: int = 0
+    """How many elements past an aligned address each buffer starts."""
+
+
+PLAIN = Presentation()
+
+
+@dataclass(frozen=True)
+class Case:
+    inputs: Mapping[str, Tensor]
+    nodes: tuple[Node, ...]
+    outputs: tuple[str, ...]
+    presentation: Presentation = PLAIN
+    preceded_by: tuple["Case", ...] = ()
+    """Cases that must run first in the same worker, or in the same batch, for this one to fail."""
+
+    @property
+    def ops(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(node.op for node in self.nodes))
+
+    def fed(self) -> dict[str, Tensor]:
+        """The inputs that are given at run time."""
+        return {name: tensor for name, tensor in self.inputs.items() if not tensor.constant}
+
+    def parameter_names(self) -> set[str]:
+        """The tensors that nodes read as parameters."""
+        return {name for node in self.nodes for name in node.references().values()}
+
+    def static_args(self, node: Node) -> dict[str, Any]:
+        """The node's parameters, with those held by inputs read out. Computed ones stay as names."""
+        args = dict(node.args)
+        for key, name in node.references().items():
+            if name in self.inputs:
+                args[key] = as_parameter(self.inputs[name].stored())
+        return args
+
+    def with_input(self, name: str, tensor: Tensor) -> "Case":
+        return replace(self, inputs={**self.inputs, name: tensor})
+
+    def with_node(self, node: Node) -> "Case":
+        """With `node` in place of the one that has the same output."""
+        return replace(self, nodes=tuple(node if old.output == node.output else old for old in self.nodes))
+
+    def pruned(self) -> "Case":
+        """Without the nodes and inputs that no output needs."""
+        needed = set(self.outputs)
+        for node in reversed(self.nodes):
+            if node.output in needed:
+                needed.update(node.operands())
+        inputs = {name: tensor for name, tensor in self.inputs.items() if name in needed}
+        return replace(self, inputs=inputs, nodes=tuple(node for node in self.nodes if node.output in needed))
+
+    def fresh_names(self, stem: str) -> Iterator[str]:
+        taken = {*self.inputs, *(node.output for node in self.nodes)}
+        numbered = (f"{stem}{number or ''}" for number in range(2**31))
+        return (name for name in numbered if name not in taken)
+
+
+def as_parameter(array: Array) -> int | tuple[int, ...]:
+    """The parameter that a tensor of rank 0 or 1 holds."""
+    return int(array) if array.ndim == 0 else tuple(array.tolist())
+
+
+def single(op: str, inputs: Mapping[str, Tensor], **args: Any) -> Case:
+    """A case of one node, which reads `inputs` in order."""
+    return Case(inputs, (Node(op, tuple(inputs), args, "out"),), ("out",))

@@ -1,0 +1,32 @@
+"""Which cases are worth making for a target."""
+
+from dataclasses import dataclass
+
+from opconform.cases.dtypes import ALL_DTYPES, DType
+from opconform.cases.model import PLAIN, Dialect, Extents, Layout, Spelling
+from opconform.cases.ops import GRAPH_ONLY_OPS, PAD_MODES, TENSOR_OPS
+
+
+@dataclass(frozen=True)
+class Scope:
+    """What a target has a notion of. Strategies draw each choice evenly, so repeating one gives it more weight."""
+
+    dialect: Dialect = Dialect.ONNX
+    dtypes: tuple[DType, ...] = ALL_DTYPES
+    """The dtypes that it claims. The rest are still drawn now and then, so that reports show the gap."""
+    invalid: bool = True
+    """Whether it promises to refuse invalid input."""
+    constants: bool = False
+    """Whether an input can be baked into its model."""
+    fed_parameters: bool = False
+    """Whether a parameter can be a tensor that is fed at run time."""
+    declared: bool = False
+    """Whether it is told result types, and so can be told wrong ones."""
+    pad_modes: tuple[str, ...] = PAD_MODES
+    graph_ops: tuple[str, ...] = (*TENSOR_OPS, *GRAPH_ONLY_OPS)
+    opsets: tuple[int, ...] = (PLAIN.opset,)
+    optimize: tuple[bool, ...] = (PLAIN.optimize,)
+    layouts: tuple[Layout, ...] = (PLAIN.layout,)
+    extents: tuple[Extents, ...] = (PLAIN.extents,)
+    spellings: tuple[Spelling, ...] = (PLAIN.spelling,)
+    offsets: tuple[int, ...] = (PLAIN.offset,)

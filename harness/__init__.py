@@ -1,0 +1,1 @@
+"""Workers, environments, verdicts, search, shrinking, known failures and results."""

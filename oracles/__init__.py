@@ -1,0 +1,1 @@
+"""What is right: NumPy semantics, each dialect's validity rules, and limit rules."""

@@ -1,0 +1,5 @@
+"""TensorFlow's rules."""
+
+from opconform.oracles.rules import Rule, Stance
+
+STANCES: dict[Rule, Stance] = {}

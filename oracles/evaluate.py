@@ -1,0 +1,164 @@
+"""From a case and a dialect to its expectation."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from opconform.cases.dtypes import Array
+from opconform.cases.errors import InputError
+from opconform.cases.model import MAX_ELEMENTS, Case, Dialect, Node, Tensor, TensorType, as_parameter
+from opconform.cases.ops import OPS, Param
+from opconform.cases.traits import NodeFacts
+from opconform.oracles import consumers, copying, layout, selection, shape_values, windows
+from opconform.oracles.dialects import tensorflow, torch, tosa
+from opconform.oracles.rules import DECLARED_TYPE, PARAMETER_TYPE, BrokenRuleError, Rule, Rules, Stance
+
+ORACLES = {
+    op: oracle
+    for module in (selection, layout, copying, windows, consumers, shape_values)
+    for op, oracle in module.ORACLES.items()
+}
+
+_MAX_VALUE_RANK = 64  # NumPy's own limit.
+_CHEAP_ELEMENTS = 2**16
+
+
+@dataclass(frozen=True)
+class _DialectRules(Rules):
+    before: Callable[..., None] | None = None
+    after: Callable[..., None] | None = None
+
+
+_RULES = {
+    Dialect.ONNX: _DialectRules({}),
+    **{
+        dialect: _DialectRules(module.STANCES, getattr(module, "before", None), getattr(module, "after", None))
+        for dialect, module in ((Dialect.TORCH, torch), (Dialect.TOSA, tosa), (Dialect.TENSORFLOW, tensorflow))
+    },
+}
+
+
+class TooLargeError(InputError):
+    """The case needs more values than we are willing to make."""
+
+
+@dataclass(frozen=True)
+class Expectation:
+    """These outputs, must be refused, or unspecified."""
+
+    stance: Stance
+    rule: Rule | None
+    """The rule that the case breaks, if it is not valid."""
+    facts: tuple[NodeFacts, ...]
+    """Each node, up to and including the first that breaks a rule."""
+    values: Mapping[str, Array]
+    """The inputs and results that were computed: all of them, if the case is valid and values were asked for."""
+
+    def types(self, case: Case) -> dict[str, TensorType]:
+        """The result type of every node as a model should state it. From a broken node on, it is a plausible guess."""
+        known: dict[str, TensorType] = dict(case.inputs)
+        results = {facts.node.output: facts.result for facts in self.facts}
+        for node in case.nodes:
+            guess = NodeFacts(node, [known[name] for name in node.inputs], {}, None).data
+            chosen = node.declared or results.get(node.output) or guess or _NO_SHAPE
+            known[node.output] = TensorType(chosen.dtype, chosen.shape)
+        return {node.output: known[node.output] for node in case.nodes}
+
+
+_NO_SHAPE = Tensor.of([0]).type
+
+
+def expect(
+    case: Case,
+    dialect: Dialect = Dialect.ONNX,
+    *,
+    values: bool = True,
+    stances: Mapping[Rule, Stance] | None = None,
+    most: int = MAX_ELEMENTS,
+) -> Expectation:
+    """Judge the case by the dialect's rules, with `stances` laid over them.
+
+    With `values` off, only small tensors are computed, for the parameters and rules that need them, so that a huge
+    shape costs nothing. With it on, more than `most` elements in all is a `TooLargeError`, raised before they are made.
+    """
+    rules = _RULES[dialect]
+    if stances:
+        rules = _DialectRules({**rules.stances, **stances}, rules.before, rules.after)
+    evaluation = _Evaluation(case, rules, most if values else None)
+    try:
+        for node in case.nodes:
+            evaluation.step(node)
+    except BrokenRuleError as broken:
+        return Expectation(broken.stance, broken.rule, tuple(evaluation.facts), evaluation.arrays)
+    return Expectation(Stance.VALID, None, tuple(evaluation.facts), evaluation.arrays)
+
+
+def expected_outputs(case: Case, dialect: str = "onnx") -> list[Array]:
+    """The right outputs of a valid case. For any other, a `ValueError` names the rule that it breaks."""
+    expectation = expect(case, Dialect(dialect))
+    if expectation.rule:
+        raise ValueError(
+            f"{expectation.stance.value}: the case breaks {expectation.rule.name}: {expectation.rule.text}"
+        )
+    return [expectation.values[name] for name in case.outputs]
+
+
+class _Evaluation:
+    def __init__(self, case: Case, rules: _DialectRules, allowance: int | None) -> None:
+        self.rules, self.most, self.spent = rules, allowance, 0
+        self.types: dict[str, TensorType] = dict(case.inputs)
+        self.facts: list[NodeFacts] = []
+        wanted = [(name, tensor) for name, tensor in case.inputs.items() if self._afford(name, tensor)]
+        self.arrays = {name: tensor.array() for name, tensor in wanted}
+
+    def step(self, node: Node) -> None:
+        rules, oracle = self.rules, ORACLES[node.op]
+        operands = [self.types[name] for name in node.inputs]
+        arrays = [self.arrays[name] for name in node.inputs if name in self.arrays]
+        computable = len(arrays) == len(operands)
+        args = node.args
+        try:
+            args = self._resolve(node)
+            if rules.before:
+                rules.before(rules, node.op, operands, args)
+            result = oracle.infer(rules, *operands, **args)
+            if rules.after:
+                rules.after(rules, node.op, operands, args, result)
+            if oracle.check and computable:
+                self._afford(node.output, result, charge=False)
+                oracle.check(rules, *arrays, **args)
+            rules.require(DECLARED_TYPE, node.declared is None or node.declared == result)
+        except BrokenRuleError:
+            self.facts.append(NodeFacts(node, operands, args, None))
+            raise
+        self.facts.append(NodeFacts(node, operands, args, result))
+        self.types[node.output] = result
+        if computable and self._afford(node.output, result):
+            self.arrays[node.output] = oracle.compute(*arrays, **args)
+
+    def _resolve(self, node: Node) -> Mapping[str, Any]:
+        if not (references := node.references()):
+            return node.args
+        args = dict(node.args)
+        for key, name in references.items():
+            held = self.types[name]
+            rank = 1 if OPS[node.op].params[key] is Param.INTS else 0
+            self.rules.require(PARAMETER_TYPE, held.dtype.is_integer and held.rank == rank)
+            if name not in self.arrays:
+                raise TooLargeError(f"{name}, which holds {node.op}'s {key}, comes from a tensor too large to compute")
+            args[key] = as_parameter(self.arrays[name])
+        return args
+
+    def _afford(self, name: str, tensor: TensorType, *, charge: bool = True) -> bool:
+        """Whether to make the tensor's values."""
+        cost = 1
+        for extent in tensor.shape:
+            cost *= extent or 1  # Kernels, NumPy's too, loop over the other axes of an empty tensor.
+        if self.most is None:
+            return cost <= _CHEAP_ELEMENTS and len(tensor.shape) <= _MAX_VALUE_RANK
+        if len(tensor.shape) > _MAX_VALUE_RANK:
+            raise TooLargeError(f"{name} has rank {tensor.rank}; values are made only up to rank {_MAX_VALUE_RANK}")
+        if self.spent + cost > self.most:
+            raise TooLargeError(f"{name}, {tensor}, takes the case past the limit of {self.most:,} elements")
+        self.spent += cost * charge
+        return True

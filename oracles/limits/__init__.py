@@ -1,0 +1,1 @@
+"""Limit rules: what a validator or partitioner must accept and must reject."""

@@ -1,0 +1,90 @@
+"""Oracles for the ops that move a tensor's edges: slice and pad."""
+
+import numpy as np
+
+from opconform.cases.dtypes import Array
+from opconform.cases.model import Scalar, Shape, TensorType
+from opconform.cases.windows import slice_positions
+from opconform.oracles.oracle import Oracle
+from opconform.oracles.rules import EXTENT_NOT_NEGATIVE, Rule, Rules, Stance, axis_of
+
+SLICE_LENGTHS = Rule("slice-lengths", "starts, ends, axes and steps have one length", "ONNX Slice-13")
+SLICE_DISTINCT = Rule("slice-distinct", "no axis is sliced twice", "ONNX Slice-13: undefined", Stance.UNSPECIFIED)
+STEP_NOT_ZERO = Rule("step-not-zero", "no step is 0", "ONNX Slice-13")
+PAD_LENGTHS = Rule("pad-lengths", "there is an amount before and after each axis", "ONNX Pad-19")
+PAD_HAS_SOURCE = Rule(
+    "pad-has-source",
+    "edge, reflect and wrap copy from the axis, so some of it must be left",
+    "ONNX Pad-19 is silent",
+    Stance.UNSPECIFIED,
+)
+PAD_ORDER = Rule(
+    "pad-order",
+    "where one side crops what the other would copy, the result depends on which comes first",
+    "ONNX Pad-19 is silent",
+    Stance.UNSPECIFIED,
+)
+REFLECT_WIDTH = Rule(
+    "reflect-width",
+    "reflection is narrower than the axis",
+    "ONNX Pad-19 is silent, and implementations differ",
+    Stance.UNSPECIFIED,
+)
+WRAP_WIDTH = Rule("wrap-width", "padding wraps around at most once", "torch.nn.functional.pad", Stance.VALID)
+CROP_WITHIN = Rule("crop-within", "no side crops more than the axis holds", "torch.nn.functional.pad", Stance.VALID)
+
+
+def slice_type(rules: Rules, x: TensorType, *, starts: Shape, ends: Shape, axes: Shape, steps: Shape) -> TensorType:
+    rules.require(SLICE_LENGTHS, len(starts) == len(ends) == len(axes) == len(steps))
+    sliced = [axis_of(rules, axis, x.rank) for axis in axes]
+    rules.require(SLICE_DISTINCT, len(set(sliced)) == len(sliced))
+    rules.require(STEP_NOT_ZERO, 0 not in steps)
+    shape = list(x.shape)
+    for axis, start, end, step in zip(sliced, starts, ends, steps, strict=True):
+        shape[axis] = len(slice_positions(x.shape[axis], start, end, step))
+    return TensorType(x.dtype, tuple(shape))
+
+
+def slice_(x: Array, *, starts: Shape, ends: Shape, axes: Shape, steps: Shape) -> Array:
+    window = [slice(None)] * x.ndim
+    for axis, start, end, step in zip(axes, starts, ends, steps, strict=True):
+        kept = slice_positions(x.shape[axis], start, end, step)
+        window[axis] = slice(kept.start, None if kept.stop < 0 else kept.stop, step) if kept else slice(0)
+    return np.asarray(x[tuple(window)])
+
+
+def pad_type(rules: Rules, x: TensorType, *, before: Shape, after: Shape, mode: str, value: Scalar) -> TensorType:
+    rules.require(PAD_LENGTHS, len(before) == len(after) == x.rank)
+    shape = tuple(map(sum, zip(x.shape, before, after, strict=True)))
+    rules.require(EXTENT_NOT_NEGATIVE, min(shape, default=0) >= 0)
+    for extent, first, last in zip(x.shape, before, after, strict=True):
+        left, widest = extent + min(first, 0) + min(last, 0), max(first, last)
+        rules.require(CROP_WITHIN, left >= 0)
+        if mode != "constant" and widest > 0:
+            rules.require(PAD_HAS_SOURCE, left > 0)
+            rules.require(REFLECT_WIDTH, mode != "reflect" or widest < extent)
+            rules.require(PAD_ORDER, left == extent or mode == "edge" or (mode == "reflect" and widest < left))
+            rules.require(WRAP_WIDTH, mode != "wrap" or widest <= extent)
+    return TensorType(x.dtype, shape)
+
+
+def pad(x: Array, *, before: Shape, after: Shape, mode: str, value: Scalar) -> Array:
+    """Position `i` of the result reads position `i - before` of the input, or what the mode puts there."""
+    shape = tuple(map(sum, zip(x.shape, before, after, strict=True)))
+    if mode == "constant" or 0 in shape:
+        result = np.full(shape, value, x.dtype)
+        kept = [range(max(-first, 0), min(n, n + last)) for n, first, last in zip(x.shape, before, after, strict=True)]
+        if all(kept):
+            moved = (slice(span.start + first, span.stop + first) for span, first in zip(kept, before, strict=True))
+            result[tuple(moved)] = x[tuple(slice(span.start, span.stop) for span in kept)]
+        return result
+    for axis, (extent, first, last) in enumerate(zip(x.shape, before, after, strict=True)):
+        if first or last:
+            wanted = np.arange(-first, extent + last)
+            if mode == "reflect":
+                wanted = extent - 1 - abs(extent - 1 - abs(wanted))
+            x = x.take(wanted, axis, mode="wrap" if mode == "wrap" else "clip")
+    return x
+
+
+ORACLES = {"slice": Oracle(slice_type, slice_), "pad": Oracle(pad_type, pad)}

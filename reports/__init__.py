@@ -1,0 +1,1 @@
+"""Results as terminal text, JUnit XML, Markdown and HTML; reproducers."""

@@ -1,0 +1,1 @@
+"""The properties, as pytest tests; stored fixtures and known failures."""

@@ -1,0 +1,1 @@
+"""One adapter per implementation, and the lowerings that they share."""

@@ -1,0 +1,114 @@
+"""The half of an adapter that runs in the parent. It never imports the implementation."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+from opconform.cases.model import Case, TensorType
+from opconform.cases.ops import GRAPH, TENSOR_OPS
+from opconform.cases.scope import Scope
+from opconform.targets.runner import UnsupportedError
+
+
+@dataclass(frozen=True)
+class Job:
+    """All that a target is told about a case. It never sees expected values."""
+
+    case: Case
+    types: Mapping[str, TensorType]
+    """The result type of each node: the declared one, else the true one, else a guess where the node is invalid."""
+
+    def type_of(self, name: str) -> TensorType:
+        return self.case.inputs.get(name) or self.types[name]
+
+
+@dataclass(frozen=True)
+class Option:
+    default: str
+    help: str
+    choices: tuple[str, ...] = ()
+    hardware: bool = False
+    """It picks a device. A run does not take such an option over from a stored fixture."""
+
+
+@dataclass(frozen=True)
+class Reproducer:
+    """The target's part of a standalone script. `reports/reproducer.py` adds the inputs and the check.
+
+    `source` imports only the standard library, NumPy (as `np`) and the implementation. It may use `HERE`, the
+    script's folder, and defines one of:
+
+    - `run(inputs)`, which returns the list of outputs or raises. `inputs` maps the name of every input, constant or
+      not, to its array, laid out as the presentation says. In both directions bfloat16 travels as its uint16 bits.
+    - `decide()`, for a target that decides, which returns whether the case was accepted, and the reason.
+
+    Text that came from a case or an option goes into `source` only through `repr`.
+    """
+
+    source: str
+    files: Mapping[str, bytes] = field(default_factory=dict)
+    """Written beside the script."""
+
+
+class Adapter:
+    """Describes a target, and turns each case into what its `Runner` takes."""
+
+    name: str
+    summary: str = ""
+    runner: str
+    """`module:Class`, imported only in the worker."""
+    package: str = ""
+    """The distribution that `==VERSION` pins."""
+    tested: str = ""
+    """The release that the suite is tested against."""
+    takes_program = False
+    """Whether `@PATH` names a program for the runner, which gets it as the option `path`, and not an interpreter."""
+    options: ClassVar[Mapping[str, Option]] = {}
+    environment: ClassVar[Mapping[str, str]] = {}
+    """Variables that the worker starts with, such as those that turn telemetry off."""
+
+    scope = Scope()
+    ops: Sequence[str] = (*TENSOR_OPS, GRAPH)
+    """What a run searches when no `--op` is given. Any other op counts as unsupported."""
+    limits: str | None = None
+    """The limit profile that it is held to, unless `limits=` names another."""
+    relax: Sequence[str] = ()
+    """Relaxations that the implementation documents."""
+    delegates = False
+    """Whether an accepted decision means that the case was delegated."""
+    note: str = ""
+    """What reports should say about the meaning of its results."""
+
+    examples = 2000
+    """Cases per op when neither `--examples` nor `--budget` is given."""
+    slow = False
+    """A slow target gets small chunks, each made of the most different cases in a larger pool."""
+    timeout = 10.0
+    """Seconds per case."""
+    batch = 1
+    """How many cases to hand to `Runner.run_batch` at once."""
+    batches_refusals = False
+    """Whether one refusal leaves the rest of its batch unharmed. If not, cases that may be refused run alone."""
+
+    def __init__(self, options: Mapping[str, str]) -> None:
+        """`options` has the target's own options, defaults filled in. It may set any attribute above from them."""
+        self.settings = options
+
+    def requirements(self, version: str) -> Sequence[Sequence[str]]:
+        """The arguments of each `pip install` that builds the environment for a release."""
+        return [[f"{self.package}=={version}", "numpy"]]
+
+    def prepare(self, job: Job) -> Any:
+        """What the runner needs, made of built-in types and those of `opconform.cases`: no NumPy arrays.
+
+        Raise `UnsupportedError` for a case that the target cannot express.
+        """
+        return job.case
+
+    def reproducer(self, job: Job) -> Reproducer:
+        raise UnsupportedError(f"{self.name} has no standalone reproducer")
+
+    def batch_reproducer(self, jobs: Sequence[Job]) -> Reproducer:
+        """For a failure that needs its batch: `run(inputs)` takes a list, one mapping per job, and returns the last
+        job's outputs. Only adapters whose `batch` is above 1 are asked."""
+        raise UnsupportedError(f"{self.name} has no standalone reproducer for a case that needs its batch")

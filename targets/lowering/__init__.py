@@ -1,0 +1,1 @@
+"""Translations of a case into the forms that several implementations read."""

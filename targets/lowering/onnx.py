@@ -1,0 +1,240 @@
+"""Lowers a case to an ONNX model."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import onnx
+
+from opconform.cases.dtypes import INT32_MAX, INT32_MIN, DType
+from opconform.cases.model import Extents, Node, Shape, Spelling, Tensor, TensorType
+from opconform.cases.ops import SHAPE_OPS
+from opconform.targets.adapter import Job
+from opconform.targets.runner import UnsupportedError
+
+OPSETS = (11, 13, 14, 16, 18, 19, 21)
+"""Those in which one of our ops gained an operand, an attribute or a dtype."""
+
+_ELEMENT_TYPES = {dtype: onnx.helper.np_dtype_to_tensor_dtype(dtype.numpy) for dtype in DType}
+_INT, _INTS, _STRING = onnx.AttributeProto.INT, onnx.AttributeProto.INTS, onnx.AttributeProto.STRING
+
+
+def to_model(job: Job) -> bytes:
+    """The serialised model. Its inputs are `job.case.fed()`, in order; it states its outputs' dtypes but no shapes."""
+    return _Builder(job).build()
+
+
+def stated_shape(job: Job, name: str) -> tuple[int | str | None, ...] | None:
+    """The shape that the model gives a fed input: symbols as text, unknown extents as None."""
+    shape, extents = job.case.inputs[name].shape, job.case.presentation.extents
+    if extents is Extents.STATIC or name in job.case.parameter_names():
+        return shape
+    if extents is Extents.SYMBOLIC:
+        return tuple(f"n{extent}" if extent > 1 else extent for extent in shape)
+    return (None,) * len(shape) if extents is Extents.DYNAMIC else None
+
+
+class _Builder:
+    """Fills the protobuf in place: `onnx.helper` copies every message, which takes longer than running the model."""
+
+    def __init__(self, job: Job) -> None:
+        self.job, self.case = job, job.case
+        self.opset, self.spelling = job.case.presentation.opset, job.case.presentation.spelling
+        self.model = onnx.ModelProto(ir_version=9 if self.opset <= 20 else 10)
+        self.graph = self.model.graph
+        self.names = job.case.fresh_names("k")
+
+    def build(self) -> bytes:
+        if not OPSETS[0] <= self.opset <= onnx.defs.onnx_opset_version():
+            raise UnsupportedError(f"the lowering to ONNX starts at opset {OPSETS[0]} and ends at that of `onnx`")
+        self.model.opset_import.add(domain="", version=self.opset)
+        self.graph.name = "case"
+        for name, tensor in self.case.inputs.items():
+            if tensor.constant:
+                self.initializer(name, tensor)
+            else:
+                self.describe(self.graph.input.add(name=name), tensor.dtype, stated_shape(self.job, name))
+        for node in self.case.nodes:
+            if node.op in SHAPE_OPS:
+                raise UnsupportedError("ONNX lacks TOSA's shape ops")
+            if node.op != "shape":
+                self.check_dtype(node.op, self.job.types[node.output].dtype)
+            _LOWERINGS[node.op](self, node)
+        for name in self.case.outputs:
+            self.describe(self.graph.output.add(name=name), self.job.type_of(name).dtype, None)
+        return self.model.SerializeToString()
+
+    def check_dtype(self, op: str, dtype: DType) -> None:
+        if dtype is DType.BFLOAT16:
+            self.need_opset(16 if op == "select_v2" else 13, "bfloat16")
+        elif op == "add" and dtype.is_complex:
+            raise UnsupportedError("ONNX Add takes no complex dtype")
+        elif op == "add" and dtype.is_integer and dtype.itemsize < 4:
+            self.need_opset(14, "Add of 8-bit and 16-bit integers")
+        elif op == "pad" and (dtype.is_complex or dtype is DType.BOOL):
+            self.need_opset(13, "Pad of bool and complex")
+
+    def need_opset(self, first: int, what: str) -> None:
+        if self.opset < first:
+            raise UnsupportedError(f"{what} needs opset {first}")
+
+    def describe(self, info: Any, dtype: DType, shape: Sequence[int | str | None] | None) -> None:
+        tensor_type = info.type.tensor_type
+        tensor_type.elem_type = _ELEMENT_TYPES[dtype]
+        if shape is not None:
+            tensor_type.shape.SetInParent()
+            for extent in shape:
+                tensor_type.shape.dim.add(**{"dim_param" if isinstance(extent, str) else "dim_value": extent})
+
+    def initializer(self, name: str, tensor: Tensor) -> str:
+        element_type = _ELEMENT_TYPES[tensor.dtype]
+        self.graph.initializer.add(name=name, data_type=element_type, dims=tensor.shape, raw_data=tensor.to_bytes())
+        return name
+
+    def operand(self, arg: str | int | Sequence[int], dtype: DType = DType.INT64) -> str:
+        """A parameter as an input of a node."""
+        return arg if isinstance(arg, str) else self.initializer(next(self.names), Tensor.of(arg, dtype))
+
+    def emit(self, op_type: str, inputs: Sequence[str], output: str, **attributes: Any) -> str:
+        """Attributes that are None are left out."""
+        proto = self.graph.node.add(op_type=op_type, input=inputs, output=[output])
+        for name, value in attributes.items():
+            if isinstance(value, tuple):
+                proto.attribute.add(name=name, type=_INTS, ints=value)
+            elif isinstance(value, str):
+                proto.attribute.add(name=name, type=_STRING, s=value.encode())
+            elif value is not None:
+                proto.attribute.add(name=name, type=_INT, i=value)
+        return output
+
+    def attribute(self, node: Node, key: str, default: object = None) -> Any:
+        """A parameter that ONNX fixes in the model; None where the short spelling leaves it to its default."""
+        if key in node.references():
+            raise UnsupportedError(f"in this opset, {node.op}'s {key} is an attribute and cannot be a tensor")
+        return None if self.spelling is Spelling.SHORT and node.args[key] == default else node.args[key]
+
+    def input_type(self, node: Node) -> TensorType:
+        return self.job.type_of(node.inputs[0])
+
+
+def _select(model: _Builder, node: Node) -> None:
+    index = node.args["index"]
+    dtype = _index_dtype(model, [(index,)] if isinstance(index, int) else [index])
+    model.emit("Gather", [*node.inputs, model.operand(index, dtype)], node.output, axis=model.attribute(node, "dim", 0))
+
+
+def _index_dtype(model: _Builder, lists: Sequence[str | Shape]) -> DType:
+    narrow = model.spelling is Spelling.OTHER and all(
+        not isinstance(each, str) and all(INT32_MIN <= value <= INT32_MAX for value in each) for each in lists
+    )
+    return DType.INT32 if narrow else DType.INT64
+
+
+def _reshape(model: _Builder, node: Node) -> None:
+    """Our 0 is an extent. ONNX's is "as the input" unless `allowzero` is set, which opset 14 brought."""
+    shape, source = node.args["shape"], model.input_type(node).shape
+    known = model.case.static_args(node)["shape"]
+    if isinstance(known, str):
+        copies_suffice = 0 not in model.job.types[node.output].shape
+    else:
+        zeros = [at for at, extent in enumerate(known) if extent == 0]
+        copies_suffice = not zeros or (-1 not in known and all(source[at : at + 1] == (0,) for at in zeros))
+    if not copies_suffice:
+        model.need_opset(14, "Reshape to a new extent of 0")
+    allow_zero = not copies_suffice or (model.opset >= 14 and model.spelling is Spelling.PLAIN)
+    if not allow_zero and model.spelling is Spelling.OTHER and not isinstance(shape, str):
+        shape = tuple(0 if source[at : at + 1] == (extent,) else extent for at, extent in enumerate(shape))
+    model.emit("Reshape", [*node.inputs, model.operand(shape)], node.output, allowzero=1 if allow_zero else None)
+
+
+def _transpose(model: _Builder, node: Node) -> None:
+    backwards = tuple(reversed(range(model.input_type(node).rank)))
+    perm = model.attribute(node, "perm", backwards)
+    if perm == () and backwards:
+        raise UnsupportedError("ONNX cannot tell an empty perm from a missing one")
+    model.emit("Transpose", node.inputs, node.output, perm=perm or None)
+
+
+def _squeeze(model: _Builder, node: Node) -> None:
+    units = tuple(axis for axis, extent in enumerate(model.input_type(node).shape) if extent == 1)
+    if model.spelling is Spelling.SHORT and node.args["axes"] == units:
+        model.emit("Squeeze", node.inputs, node.output)
+    else:
+        _with_axes(model, node, "Squeeze")
+
+
+def _with_axes(model: _Builder, node: Node, op_type: str) -> None:
+    if node.args["axes"] == ():
+        model.need_opset(13, "an empty list of axes")
+    if model.opset < 13:
+        model.emit(op_type, node.inputs, node.output, axes=model.attribute(node, "axes"))
+    else:
+        model.emit(op_type, [*node.inputs, model.operand(node.args["axes"])], node.output)
+
+
+def _slice(model: _Builder, node: Node) -> None:
+    lists = [node.args[key] for key in ("starts", "ends", "axes", "steps")]
+    if model.spelling is Spelling.SHORT and not isinstance(lists[0], str):
+        count = len(lists[0])
+        for default in ((1,) * count, tuple(range(count))):
+            if lists[-1] != default:
+                break
+            lists.pop()
+    dtype = _index_dtype(model, lists)
+    model.emit("Slice", [*node.inputs, *(model.operand(each, dtype) for each in lists)], node.output)
+
+
+def _pad(model: _Builder, node: Node) -> None:
+    before, after, mode, value = (node.args[key] for key in ("before", "after", "mode", "value"))
+    source, axes = model.input_type(node), []
+    if mode == "wrap":
+        model.need_opset(19, "Pad's wrap mode")
+    known = model.case.static_args(node)
+    if not any(isinstance(known[key], str) for key in ("before", "after")) and (
+        len(known["before"]) != len(known["after"])
+    ):
+        raise UnsupportedError("ONNX joins Pad's two lists, so they cannot differ in length")
+    if isinstance(before, str) or isinstance(after, str):
+        pads = model.emit("Concat", [model.operand(before), model.operand(after)], next(model.names), axis=0)
+    else:
+        padded = [at for at in range(len(before)) if before[at] or after[at]][::-1]
+        if model.spelling is Spelling.OTHER and model.opset >= 18 and padded and len(before) == source.rank:
+            before, after = ([side[at] for at in padded] for side in (before, after))
+            axes = [model.operand([at - source.rank * (at % 2) for at in padded])]
+        pads = model.operand([*before, *after])
+    fill = Tensor.of(value, source.dtype)
+    omit = mode != "constant" or (model.spelling is Spelling.SHORT and not any(fill.to_bytes()))
+    inputs = [*node.inputs, pads, "" if omit else model.initializer(next(model.names), fill), *axes]
+    model.emit(
+        "Pad", inputs if inputs[-1] else inputs[:-1], node.output, mode=model.attribute(node, "mode", "constant")
+    )
+
+
+def _plain(op_type: str, *operands: str) -> Callable[[_Builder, Node], object]:
+    return lambda model, node: model.emit(
+        op_type, [*node.inputs, *(model.operand(node.args[key]) for key in operands)], node.output
+    )
+
+
+def _with_axis(op_type: str, default: int | None) -> Callable[[_Builder, Node], object]:
+    return lambda model, node: model.emit(
+        op_type, node.inputs, node.output, axis=model.attribute(node, "axis", default)
+    )
+
+
+_LOWERINGS: dict[str, Callable[[_Builder, Node], object]] = {
+    "select": _select,
+    "select_v2": _plain("Where"),
+    "gather_elements": _with_axis("GatherElements", 0),
+    "reshape": _reshape,
+    "transpose": _transpose,
+    "squeeze": _squeeze,
+    "unsqueeze": lambda model, node: _with_axes(model, node, "Unsqueeze"),
+    "expand": _plain("Expand", "shape"),
+    "tile": _plain("Tile", "repeats"),
+    "concat": _with_axis("Concat", None),
+    "slice": _slice,
+    "pad": _pad,
+    "add": _plain("Add"),
+    "full": _plain("Expand", "shape"),
+    "shape": _plain("Shape"),
+}

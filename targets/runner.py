@@ -1,0 +1,143 @@
+"""The half of an adapter that runs in the worker, and the outcomes that it sends back.
+
+Like everything in `runners/`, this imports only the standard library, NumPy and `opconform.cases`.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from opconform.cases.model import ForeignDTypeError, Tensor
+
+
+@dataclass(frozen=True)
+class Outputs:
+    tensors: tuple[Tensor, ...]
+    delegated: bool | None = None
+    """Whether a delegate really ran any of the case; None where the target has no delegate."""
+
+
+@dataclass(frozen=True)
+class Decision:
+    """A validator's or partitioner's answer, given on shapes alone."""
+
+    accepted: bool
+    reason: str = ""
+
+
+@dataclass(frozen=True)
+class Refused:
+    message: str
+    out_of_memory: bool = False
+
+
+@dataclass(frozen=True)
+class Unsupported:
+    reason: str
+
+
+@dataclass(frozen=True)
+class Foreign:
+    """A result that is not an array of one of our dtypes."""
+
+    description: str
+
+
+@dataclass(frozen=True)
+class Crashed:
+    """The process died, ran away with memory, or wrote where it must not."""
+
+    cause: str
+
+
+@dataclass(frozen=True)
+class Hung:
+    seconds: float
+
+
+@dataclass(frozen=True)
+class OurError:
+    """A bug in the adapter: never a finding against the target."""
+
+    traceback: str
+
+
+Outcome = Outputs | Decision | Refused | Unsupported | Foreign | Crashed | Hung | OurError
+
+
+class Refusal(Exception):
+    """The implementation said no."""
+
+
+class UnsupportedError(Exception):
+    """The target cannot express the case. The message says why, and holds no shapes, since reports group by it."""
+
+
+class UnavailableError(Exception):
+    """The target cannot start. The message is one line that names the cause and the cure."""
+
+
+@contextmanager
+def refusals() -> Iterator[None]:
+    """Wrap calls into the implementation, and nothing else, in this: an exception outside it is our own error."""
+    try:
+        yield
+    except (Refusal, UnsupportedError, MemoryError):
+        raise
+    except Exception as error:
+        raise Refusal(f"{type(error).__name__}: {error}") from error
+
+
+class Runner:
+    """Drives the implementation.
+
+    Its module is imported once, in a process that is then forked for each fresh worker. So import the implementation
+    at the top of the module, where it is paid for once, and start threads or open devices only in `__init__`.
+    """
+
+    decides = False
+    """Whether `run` gives decisions on shapes, not outputs."""
+    ops: Sequence[str] | None = None
+    """The ops that it has, where only the worker can know."""
+    spent = False
+    """Set it when a case has left the process unfit for more: the next case then gets a fresh worker."""
+
+    def __init__(self, options: Mapping[str, str]) -> None:
+        """`options` has the target's own options, defaults filled in. Raise `UnavailableError` if it cannot start."""
+
+    def versions(self) -> dict[str, str]:
+        """The version of each package that was really loaded, the implementation first."""
+        return {}
+
+    def run(self, payload: Any) -> Outcome | Sequence[Any]:
+        """Run what `Adapter.prepare` made. Return an outcome, or the outputs as arrays or tensors."""
+        raise NotImplementedError
+
+    def run_batch(self, payloads: Sequence[Any]) -> list[Outcome]:
+        """Run several cases as one, for an adapter whose `batch` is above 1.
+
+        Raise `Refusal` if the batch fails as a whole: the harness then splits it.
+        """
+        return [self.attempt(payload) for payload in payloads]
+
+    def attempt(self, payload: Any) -> Outcome:
+        """`run`, with the ways in which it may end turned into outcomes."""
+        try:
+            return as_outcome(self.run(payload))
+        except Refusal as refusal:
+            return Refused(str(refusal))
+        except MemoryError as error:
+            return Refused(f"MemoryError: {error}", out_of_memory=True)
+        except UnsupportedError as error:
+            return Unsupported(str(error))
+
+
+def as_outcome(result: Outcome | Sequence[Any]) -> Outcome:
+    if not isinstance(result, (list, tuple)):
+        assert isinstance(result, Outcome), f"run() returned {type(result).__name__}, not a list or an outcome"
+        return result
+    try:
+        return Outputs(tuple([each if isinstance(each, Tensor) else Tensor.of(each) for each in result]))
+    except ForeignDTypeError as error:
+        return Foreign(str(error))

@@ -1,0 +1,1 @@
+"""The halves of adapters that run in the worker, beside the implementation."""

@@ -1,0 +1,101 @@
+"""Runs a model in ONNX Runtime."""
+
+import ctypes
+import re
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from math import prod
+from typing import Any
+
+import onnxruntime as ort
+
+from opconform.cases.dtypes import DType
+from opconform.cases.model import Tensor
+from opconform.targets.runner import Refusal, Runner, UnavailableError, UnsupportedError, refusals
+
+_CPU = "CPUExecutionProvider"
+_ONNX_BFLOAT16 = 16
+_NO_KERNEL = re.compile(r"Could not find an implementation for (\w+)\(")
+_FELL_BACK = "fallback to CPU EP has been explicitly disabled"
+# One Identity node on a float tensor, in opset 13.
+_PROBE = bytes.fromhex(
+    "08073a370a100a017812017922084964656e746974791201675a0f0a0178120a0a08080112040a020801620f0a0179120a0a08080112040a02080142040a00100d"  # noqa: E501
+)
+
+
+class OnnxRuntimeRunner(Runner):
+    def __init__(self, options: Mapping[str, str]) -> None:
+        ort.set_default_logger_severity(4)
+        self.provider = options["provider"]
+        if self.provider not in (available := ort.get_available_providers()):
+            raise UnavailableError(
+                f"this onnxruntime has no {self.provider}; install a build that has, or use {' or '.join(available)}"
+            )
+        self.options = {optimize: self._options(optimize) for optimize in (False, True)}
+        # Models with unstated extents recur, and a session costs twenty times as much as a run.
+        self.session = lru_cache(maxsize=1024)(self._open)
+        self._check_provider()
+
+    def _options(self, optimize: bool) -> Any:
+        options = ort.SessionOptions()
+        levels = ort.GraphOptimizationLevel
+        options.graph_optimization_level = levels.ORT_ENABLE_ALL if optimize else levels.ORT_DISABLE_ALL
+        options.intra_op_num_threads = 1
+        options.enable_cpu_mem_arena = False  # Each cached session would keep the memory of its largest case.
+        if self.provider != _CPU:
+            options.add_session_config_entry("session.disable_cpu_ep_fallback", "1")
+        return options
+
+    def _check_provider(self) -> None:
+        """A provider that is listed may still fail to load, and ONNX Runtime then carries on with the CPU."""
+        session = self.session(_PROBE, False)
+        if isinstance(session, Exception) or session.get_providers()[0] != self.provider:
+            raise UnavailableError(
+                f"{self.provider} did not start, so cases would run on the CPU; install its libraries or drop provider="
+            )
+
+    def versions(self) -> dict[str, str]:
+        return {"onnxruntime": ort.__version__}
+
+    def _open(self, model: bytes, optimize: bool) -> Any:
+        """The session, or the exception that stands for it, so that both are cached."""
+        try:
+            with refusals():
+                session = ort.InferenceSession(model, self.options[optimize], [self.provider], enable_fallback=False)
+        except Refusal as refusal:
+            if missing := _NO_KERNEL.search(str(refusal)):
+                return UnsupportedError(f"ONNX Runtime has no {missing[1]} kernel for this dtype and opset")
+            if _FELL_BACK in str(refusal):
+                return UnsupportedError(f"{self.provider} leaves the node to the CPU")
+            return Refusal(str(refusal))
+        session.disable_fallback()
+        return session
+
+    def run(self, payload: tuple[bytes, bool, Mapping[str, Tensor], bool]) -> Sequence[Any]:
+        model, optimize, fed, has_bfloat16 = payload
+        session = self.session(model, optimize)
+        if isinstance(session, Exception):
+            raise type(session)(*session.args)
+        feeds = {name: tensor.stored() for name, tensor in fed.items()}
+        if not has_bfloat16:
+            with refusals():
+                outputs: list[Any] = session.run(None, feeds)
+            return outputs
+        values = {name: _to_value(feeds[name], tensor.dtype) for name, tensor in fed.items()}
+        with refusals():
+            outputs = session.run_with_ort_values(None, values)
+        return [_from_value(value) for value in outputs]
+
+
+def _to_value(array: Any, dtype: DType) -> Any:
+    if dtype is DType.BFLOAT16:
+        return ort.OrtValue.ortvalue_from_numpy_with_onnx_type(array, _ONNX_BFLOAT16)
+    return ort.OrtValue.ortvalue_from_numpy(array)
+
+
+def _from_value(value: Any) -> Any:
+    if value.data_type() != "tensor(bfloat16)":
+        return value.numpy()
+    shape = tuple(value.shape())
+    size = 2 * prod(shape)
+    return Tensor(DType.BFLOAT16, shape, ctypes.string_at(value.data_ptr(), size) if size else b"")

@@ -1,0 +1,37 @@
+"""What the runners of torch and of its exporters share."""
+
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any
+
+import torch
+
+from opconform.cases.buffers import lay_out
+from opconform.cases.dtypes import DType
+from opconform.cases.model import PLAIN, ForeignDTypeError, Presentation, Tensor
+
+_DTYPES = {getattr(torch, dtype.value): dtype for dtype in DType if hasattr(torch, dtype.value)}
+
+
+@lru_cache(maxsize=256)
+def load_function(source: str, name: str = "forward") -> Callable[..., Any]:
+    """`source` is the lowering's own text, which holds only numbers and checked identifiers."""
+    namespace: dict[str, Any] = {"torch": torch}
+    exec(source, namespace)
+    function: Callable[..., Any] = namespace[name]
+    return function
+
+
+def to_torch(tensor: Tensor, presentation: Presentation = PLAIN) -> Any:
+    array = lay_out(tensor.stored(), presentation.layout, presentation.offset)
+    if tensor.dtype is DType.BFLOAT16:
+        return torch.from_numpy(array.view("int16")).view(torch.bfloat16)
+    return torch.from_numpy(array)
+
+
+def from_torch(result: Any) -> Tensor:
+    if result.dtype not in _DTYPES:
+        raise ForeignDTypeError(str(result.dtype))
+    dtype = _DTYPES[result.dtype]
+    array = (result.view(torch.int16) if dtype is DType.BFLOAT16 else result).numpy(force=True)
+    return Tensor(dtype, tuple(result.shape), array.tobytes())
