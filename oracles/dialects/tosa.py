@@ -1,5 +1,49 @@
-"""TOSA's rules."""
+"""TOSA's rules, from the 1.1 draft. Only an ERROR_IF obliges a refusal; a failed REQUIRE is unpredictable.
 
-from opconform.oracles.rules import Rule, Stance
+An op that TOSA has is held to TOSA's terms. The rest, such as select and expand, keep their usual meaning, since the
+lowering builds them from several ops.
+"""
 
-STANCES: dict[Rule, Stance] = {}
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from opconform.cases.model import TensorType
+from opconform.cases.ops import SHAPE_OPS
+from opconform.oracles import consumers, layout
+from opconform.oracles.rules import EXTENT_NOT_NEGATIVE, Rule, Rules, Stance
+
+STANCES = {
+    EXTENT_NOT_NEGATIVE: Stance.UNPREDICTABLE,  # tensor_size() has a REQUIRE on every extent.
+    layout.ONE_INFERRED: Stance.UNPREDICTABLE,
+    layout.PERM_NOT_NEGATIVE: Stance.REFUSE,
+    consumers.ADD_FITS: Stance.UNPREDICTABLE,
+}
+
+NOT_EMPTY = Rule("not-empty", "every extent is at least 1", "TOSA tensor_size(), REQUIRE", Stance.UNPREDICTABLE)
+EQUAL_RANKS = Rule("equal-ranks", "inputs that broadcast have one rank", "TOSA broadcast_shape(), ERROR_IF")
+HAS_AXES = Rule("has-axes", "the input has rank 1 or more", "TOSA, the arguments of PAD, SLICE, TILE and TRANSPOSE")
+AXIS_NOT_NEGATIVE = Rule("axis-not-negative", "the axis is counted from the front", "TOSA CONCAT, ERROR_IF")
+PAD_NOT_NEGATIVE = Rule("pad-not-negative", "padding does not crop", "TOSA PAD, ERROR_IF")
+
+
+def before(rules: Rules, op: str, operands: Sequence[TensorType], args: Mapping[str, Any]) -> None:
+    if op in SHAPE_OPS and op != "dim":
+        return
+    rules.require(NOT_EMPTY, all(tensor.size > 0 for tensor in operands))
+    match op:
+        case "select_v2" | "add":
+            rules.require(EQUAL_RANKS, len({tensor.rank for tensor in operands}) == 1)
+        case "reshape":
+            rules.require(NOT_EMPTY, 0 not in args["shape"])
+        case "concat":
+            rules.require(AXIS_NOT_NEGATIVE, args["axis"] >= 0)
+        case "pad":
+            rules.require(HAS_AXES, operands[0].rank > 0)
+            rules.require(PAD_NOT_NEGATIVE, min((*args["before"], *args["after"]), default=0) >= 0)
+        case "slice" | "tile" | "transpose":
+            rules.require(HAS_AXES, operands[0].rank > 0)
+
+
+def after(rules: Rules, op: str, operands: Sequence[TensorType], args: Mapping[str, Any], result: TensorType) -> None:
+    if op not in SHAPE_OPS and op != "shape":
+        rules.require(NOT_EMPTY, result.size > 0)

@@ -1,0 +1,41 @@
+"""TOSA's levels. Beyond a level the result is unpredictable, but a checker that was asked for the level must say so."""
+
+from opconform.cases.ops import SHAPE_OPS, TENSOR_OPS
+from opconform.oracles.limits.model import Limit, Measure, Profile
+from opconform.oracles.rules import Rule, Stance
+from opconform.oracles.shape_values import SHAPE_FITS_32
+
+_SPECIFICATION = "https://github.com/arm/tosa-specification"
+_REVISION = "1.1.0 draft, commit cd5acdd00c41"
+
+_REASONS = {"MAX_RANK": r"MAX_RANK|unsupported rank \d+ for selected TOSA level"}  # MLIR, and the reference model.
+
+# No tensor that the lowering makes on the way is larger, in rank or in bytes, than the node's inputs and result.
+_ON_TENSORS = (*(op for op in TENSOR_OPS if op != "gather_elements"), "add", "full", "dim")
+# CONST_SHAPE has no level check, and nor has a shape value that a tensor op reads, such as PAD's padding.
+_ON_SHAPES = tuple(op for op in SHAPE_OPS if op not in ("const_shape", "dim"))
+
+
+def _level(
+    name: str, *, rank: int, shape_len: int, log2_size: int, list_size: int, stances: dict[Rule, Stance]
+) -> Profile:
+    def limit(name: str, measure: Measure, maximum: int, ops: tuple[str, ...], where: str) -> Limit:
+        source = f"{_SPECIFICATION}, {where}"
+        return Limit(
+            name, source, _REVISION, reason=_REASONS.get(name, name), ops=ops, measure=measure, maximum=maximum
+        )
+
+    checks = "tosa.xml: the level, and each op's levellimit"
+    limits = (
+        limit("MAX_RANK", Measure.RANK, rank, _ON_TENSORS, checks),
+        limit("MAX_SHAPE_LEN", Measure.SHAPE_LENGTH, shape_len, _ON_SHAPES, checks),
+        limit("MAX_LOG2_SIZE", Measure.BYTES, 2**log2_size - 1, _ON_TENSORS, "Tensors: bytes fit a tensor_size_t"),
+        limit("MAX_TENSOR_LIST_SIZE", Measure.OPERANDS, list_size, ("concat", "concat_shape"), checks),
+    )
+    return Profile(name, (*_ON_TENSORS, *_ON_SHAPES, "const_shape"), limits, stances)
+
+
+PROFILES = (
+    _level("tosa-8k", rank=6, shape_len=16, log2_size=31, list_size=64, stances={SHAPE_FITS_32: Stance.UNPREDICTABLE}),
+    _level("tosa-none", rank=32, shape_len=64, log2_size=63, list_size=256, stances={}),
+)
