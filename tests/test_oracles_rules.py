@@ -1,0 +1,219 @@
+"""Each validity rule of the tensor ops: a case that breaks it, its accepted neighbour, and each dialect's stance."""
+
+from dataclasses import dataclass, replace
+
+import pytest
+
+from benchmarks.faults import baseline
+from opconform.cases.dtypes import DType
+from opconform.cases.model import Case, Dialect, Tensor, TensorType, single
+from opconform.cases.ops import OPS
+from opconform.oracles import consumers, copying, layout, rules, selection, windows
+from opconform.oracles.dialects import torch
+from opconform.oracles.evaluate import expect, expected_outputs
+from opconform.oracles.rules import Rule, Stance
+
+VALID, REFUSE, UNSPECIFIED = Stance.VALID, Stance.REFUSE, Stance.UNSPECIFIED
+
+
+def t(*shape, dtype="float32"):
+    return Tensor(DType(dtype), shape)
+
+
+def of(values, dtype="int64"):
+    return Tensor.of(values, DType(dtype))
+
+
+def call(op, *operands):
+    """One node: its tensors, then its parameters in order."""
+    count = len(operands) - len(OPS[op].params)
+    inputs = {f"x{at}": tensor for at, tensor in enumerate(operands[:count])}
+    return single(op, inputs, **dict(zip(OPS[op].params, operands[count:], strict=True)))
+
+
+def where(condition, x, y, dtype="bool"):
+    return call("select_v2", t(*condition, dtype=dtype), t(*x), t(*y))
+
+
+def gather(shape, indices, axis=0):
+    return call("gather_elements", t(*shape), indices if isinstance(indices, Tensor) else of(indices), axis)
+
+
+def window(axes, steps):
+    return call("slice", t(2, 2), (0,) * len(axes), (2,) * len(axes), axes, steps)
+
+
+def pad(extent, before, after, mode="constant"):
+    return call("pad", t(extent), (before,), (after,), mode, 0.0)
+
+
+def fed_shape(tensor):
+    return call("reshape", t(2), "shape").with_input("shape", tensor)
+
+
+def declaring(*shape, dtype=DType.FLOAT32):
+    case = call("reshape", t(2), (2, 1))
+    return case.with_node(replace(case.nodes[0], declared=TensorType(dtype, shape)))
+
+
+@dataclass(frozen=True)
+class Boundary:
+    rule: str
+    outside: Case
+    inside: Case
+    onnx: Stance = REFUSE
+    torch: Stance = REFUSE
+
+
+EMPTY = t(0, dtype="int64")
+BOUNDARIES = [
+    Boundary("axis-in-range", call("select", t(2, 2), 2, 0), call("select", t(2, 2), 1, 0)),
+    Boundary("axis-in-range", call("select", t(2, 2), -3, 0), call("select", t(2, 2), -2, 0)),
+    Boundary("axis-in-range", gather((2,), [0], 1), gather((2,), [0], -1)),
+    Boundary("axis-in-range", call("squeeze", t(1), (1,)), call("squeeze", t(1), (0,))),
+    Boundary("axis-in-range", call("unsqueeze", t(2), (2,)), call("unsqueeze", t(2), (1,))),
+    Boundary("axis-in-range", call("unsqueeze", t(2), (-4, 1)), call("unsqueeze", t(2), (-3, 1))),
+    Boundary("axis-in-range", call("concat", t(2), t(2), -2), call("concat", t(2), t(2), -1)),
+    Boundary("axis-in-range", window((2,), (1,)), window((1,), (1,))),
+    Boundary("axis-of-scalar", call("select", t(), 0, 0), call("select", t(1), 0, 0), torch=UNSPECIFIED),
+    Boundary("axis-of-scalar", call("squeeze", t(), (-1,)), call("squeeze", t(1), (-1,)), torch=UNSPECIFIED),
+    Boundary("same-dtype", call("concat", t(1), of([1]), 0), call("concat", t(1), t(1), 0), torch=UNSPECIFIED),
+    Boundary("same-dtype", call("select_v2", t(dtype="bool"), t(), of(1)), where((), (), ()), torch=UNSPECIFIED),
+    Boundary("same-dtype", call("add", t(), of(1)), call("add", t(), t()), torch=UNSPECIFIED),
+    Boundary("broadcast", where((2,), (1,), (3,)), where((2,), (1,), (2,))),
+    Boundary("broadcast", call("expand", t(2), (4,)), call("expand", t(2), (1,))),
+    Boundary("broadcast", call("add", t(2, 3), t(2)), call("add", t(2, 3), t(3))),
+    Boundary("broadcast-empty", where((0,), (2,), (1,)), where((0,), (1,), (1,))),
+    Boundary("broadcast-empty", call("expand", t(2), (0,)), call("expand", t(1), (0,))),
+    Boundary("extent-not-negative", call("reshape", t(6), (-2, -3)), call("reshape", t(6), (-1, 3))),
+    Boundary("extent-not-negative", call("expand", t(1), (-2,)), call("expand", t(1), (0,))),
+    Boundary("extent-not-negative", call("tile", t(1), (-1,)), call("tile", t(1), (0,))),
+    Boundary("extent-not-negative", call("full", t(), (-1,)), call("full", t(), (0,))),
+    Boundary("extent-not-negative", pad(2, -2, -1), pad(2, -1, -1)),
+    Boundary("parameter-type", fed_shape(of([2], "float32")), fed_shape(of([2]))),
+    Boundary("parameter-type", fed_shape(of([[2]])), fed_shape(of([2], "int32"))),
+    Boundary("declared-type", declaring(1, 2), declaring(2, 1)),
+    Boundary("declared-type", declaring(2, 1, dtype=DType.INT32), declaring(2, 1)),
+    Boundary("index-in-range", call("select", t(2), 0, 2), call("select", t(2), 0, 1)),
+    Boundary("index-in-range", call("select", t(2), 0, -3), call("select", t(2), 0, -2)),
+    Boundary("index-in-range", call("select", t(0, 2), 0, 0), call("select", t(0, 2), 1, 0)),
+    Boundary("index-in-range", gather((2,), [0, 2]), gather((2,), [0, 1])),
+    Boundary("index-in-range", gather((2,), [-3]), gather((2,), [0])),
+    Boundary("index-in-range", gather((0,), [0]), gather((0,), EMPTY)),
+    Boundary("index-unused", call("select", t(2, 0), 0, 2), call("select", t(2, 0), 0, 1), onnx=UNSPECIFIED),
+    Boundary("index-not-negative", gather((2,), [-1]), gather((2,), [0]), onnx=VALID),
+    Boundary("condition-is-bool", where((2,), (), (), "int32"), where((2,), (), ())),
+    Boundary("condition-not-uint8", where((2,), (), (), "uint8"), where((2,), (), ()), torch=UNSPECIFIED),
+    Boundary("index-dtype", gather((2, 2), of([[0]], "int16")), gather((2, 2), of([[0]], "int32"))),
+    Boundary("index-rank", gather((2, 2), [0]), gather((2, 2), [[0]])),
+    Boundary("index-shape", gather((2, 1), [[0, 0]]), gather((2, 1), [[0], [0], [0]])),
+    Boundary(
+        "index-shape-unused",
+        gather((2, 1), t(0, 2, dtype="int64")),
+        gather((2, 1), t(0, 1, dtype="int64")),
+        UNSPECIFIED,
+        UNSPECIFIED,
+    ),
+    Boundary("one-inferred-extent", call("reshape", t(2), (-1, -1)), call("reshape", t(2), (1, -1))),
+    Boundary("inferable-extent", call("reshape", t(0, 2), (0, -1)), call("reshape", t(0, 2), (2, -1))),
+    Boundary("same-size", call("reshape", t(6), (5,)), call("reshape", t(6), (6,))),
+    Boundary("same-size", call("reshape", t(6), (4, -1)), call("reshape", t(6), (3, -1))),
+    Boundary("same-size", call("reshape", t(2, 3), (0, 3)), call("reshape", t(2, 0), (0, 3))),
+    Boundary("same-size", call("reshape", t(0), ()), call("reshape", t(1), ())),
+    Boundary("permutation", call("transpose", t(2, 2), (0, 0)), call("transpose", t(2, 2), (0, 1))),
+    Boundary("permutation", call("transpose", t(2, 2), (0,)), call("transpose", t(2), (0,))),
+    Boundary("permutation", call("transpose", t(2, 2), (2, 0)), call("transpose", t(2, 2), (1, 0))),
+    Boundary("perm-not-negative", call("transpose", t(2), (-1,)), call("transpose", t(2), (0,)), UNSPECIFIED, VALID),
+    Boundary("squeeze-unit-extent", call("squeeze", t(2), (0,)), call("squeeze", t(1), (0,)), torch=UNSPECIFIED),
+    Boundary("squeeze-unit-extent", call("squeeze", t(0), (0,)), call("squeeze", t(1), (0,)), torch=UNSPECIFIED),
+    Boundary("squeeze-some-axes", call("squeeze", t(1), ()), call("squeeze", t(2), ()), UNSPECIFIED, VALID),
+    Boundary("squeeze-distinct", call("squeeze", t(1, 1), (0, -2)), call("squeeze", t(1, 1), (0, -1)), UNSPECIFIED),
+    Boundary("unsqueeze-distinct", call("unsqueeze", t(), (0, -2)), call("unsqueeze", t(), (0, -1))),
+    Boundary("expand-minus-one", call("expand", t(2), (-1,)), call("expand", t(2), (1,)), UNSPECIFIED, UNSPECIFIED),
+    Boundary("repeats-not-short", call("tile", t(2, 2), (2,)), call("tile", t(2), (2,))),
+    Boundary("repeats-not-long", call("tile", t(2), (2, 2)), call("tile", t(2), (2,)), torch=UNSPECIFIED),
+    Boundary("repeats-unused", call("tile", t(0), (-1,)), call("tile", t(0), (0,)), UNSPECIFIED, UNSPECIFIED),
+    Boundary("concat-rank", call("concat", t(1), t(1, 1), 0), call("concat", t(1), t(1), 0)),
+    Boundary("concat-shape", call("concat", t(1, 2), t(1, 3), 0), call("concat", t(1, 2), t(1, 3), 1)),
+    Boundary("concat-shape", call("concat", t(1, 2), t(0, 3), 0), call("concat", t(1, 2), t(0, 2), 0)),
+    Boundary("slice-lengths", window((0,), (1, 1)), window((0, 1), (1, 1))),
+    Boundary("slice-distinct", window((0, -2), (1, 1)), window((0, -1), (1, 1)), UNSPECIFIED, UNSPECIFIED),
+    Boundary("step-not-zero", window((0, 1), (1, 0)), window((0, 1), (1, -1))),
+    Boundary("pad-lengths", call("pad", t(2, 2), (1,), (1,), "constant", 0.0), pad(2, 1, 1)),
+    Boundary("pad-has-source", pad(0, 1, 0, "edge"), pad(1, 1, 0, "edge"), UNSPECIFIED, UNSPECIFIED),
+    Boundary("pad-has-source", pad(2, -2, 1, "edge"), pad(2, -1, 1, "edge"), UNSPECIFIED, UNSPECIFIED),
+    Boundary("pad-order", pad(3, -1, 2, "reflect"), pad(3, -1, 1, "reflect"), UNSPECIFIED, UNSPECIFIED),
+    Boundary("pad-order", pad(3, -1, 1, "wrap"), pad(3, 0, 1, "wrap"), UNSPECIFIED, UNSPECIFIED),
+    Boundary("reflect-width", pad(3, 3, 0, "reflect"), pad(3, 2, 0, "reflect"), UNSPECIFIED, UNSPECIFIED),
+    Boundary("wrap-width", pad(2, 3, 0, "wrap"), pad(2, 2, 0, "wrap"), VALID, UNSPECIFIED),
+    Boundary("crop-within", pad(3, -4, 2), pad(3, -3, 2), VALID, UNSPECIFIED),
+    Boundary("add-numbers", call("add", *[t(dtype="bool")] * 2), call("add", t(), t()), UNSPECIFIED, UNSPECIFIED),
+    *(
+        Boundary(
+            "add-fits",
+            call("add", of(edge, dtype), of(step, dtype)),
+            call("add", of(edge - step, dtype), of(step, dtype)),
+            UNSPECIFIED,
+            UNSPECIFIED,
+        )
+        for dtype, edge, step in [("int8", 127, 1), ("int8", -128, -1), ("uint64", 2**64 - 1, 1)]
+    ),
+    Boundary("full-of-scalar", call("full", t(1), (2,)), call("full", t(), (2,)), UNSPECIFIED, UNSPECIFIED),
+]
+
+# Where torch is laxer than ONNX by a rule of its own, which comes before the one that ONNX names.
+TORCH_ONLY = [
+    Boundary("gather-checked", gather((2, 2), EMPTY), gather((2,), EMPTY)),
+    Boundary("gather-checked", gather((2,), 0), gather((2,), [0])),
+    Boundary("legacy-empty", call("concat", t(2, 2), t(0), 0), call("concat", t(2), t(0), 0)),
+    Boundary("pad-not-empty", pad(2, -1, -1, "edge"), pad(2, -1, 0, "edge"), onnx=VALID),
+]
+
+
+def rule_name(boundary):
+    return boundary.rule
+
+
+@pytest.mark.parametrize("dialect", [Dialect.ONNX, Dialect.TORCH])
+@pytest.mark.parametrize("boundary", BOUNDARIES, ids=rule_name)
+def test_rule_parts_a_case_from_its_neighbour(boundary, dialect):
+    stance, outside = getattr(boundary, dialect), expect(boundary.outside, dialect)
+    assert outside.stance is stance
+    assert (outside.rule and outside.rule.name) == (None if stance is VALID else boundary.rule)
+    assert expect(boundary.inside, dialect).stance is VALID
+
+
+@pytest.mark.parametrize("boundary", TORCH_ONLY, ids=rule_name)
+def test_torch_leaves_its_own_laxities_unspecified(boundary):
+    outside = expect(boundary.outside, Dialect.TORCH)
+    assert (outside.stance, outside.rule.name) == (UNSPECIFIED, boundary.rule)
+    assert expect(boundary.outside).stance is boundary.onnx
+    assert expect(boundary.inside, Dialect.TORCH).stance is VALID
+
+
+def test_every_rule_has_a_boundary():
+    modules = (rules, selection, layout, copying, windows, consumers, torch)
+    stated = {each.name for module in modules for each in vars(module).values() if isinstance(each, Rule)}
+    assert stated == set(map(rule_name, BOUNDARIES + TORCH_ONLY))
+
+
+@pytest.mark.parametrize(
+    "boundary",
+    [each for each in BOUNDARIES if each.onnx is REFUSE and each.rule not in ("parameter-type", "declared-type")],
+    ids=rule_name,
+)
+def test_example_kernels_refuse_what_onnx_refuses(boundary):
+    baseline(boundary.inside)
+    with pytest.raises(ValueError, match=r"\w"):
+        baseline(boundary.outside)
+
+
+def test_a_stance_can_be_laid_over_a_dialect():
+    case = where((0,), (2,), (2,))
+    assert expect(case, stances={rules.BROADCAST_EMPTY: UNSPECIFIED}).stance is UNSPECIFIED
+    assert expect(case).stance is REFUSE
+
+
+def test_an_invalid_case_has_no_expected_outputs():
+    with pytest.raises(ValueError, match=r"must be refused.*index-not-negative"):
+        expected_outputs(gather((2,), [-1]), "torch")
