@@ -1,0 +1,77 @@
+"""A vendor's kernels, in a shared library behind `include/opconform.h`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from opconform.cases.dtypes import DType
+from opconform.cases.model import Tensor
+from opconform.cases.ops import OPS, PAD_MODES, TENSOR_OPS, Param
+from opconform.cases.scope import Scope
+from opconform.targets.adapter import Adapter, Job, Reproducer
+from opconform.targets.lowering.embedding import runner_source
+from opconform.targets.lowering.parameters import checked_args
+from opconform.targets.runner import UnsupportedError
+from opconform.targets.runners.native import Request
+from opconform.targets.runners.native_library import Value
+
+_SCRIPT = """\
+{library}
+
+LIBRARY = {path!r}
+CALLS = [
+{calls}]
+
+
+def run(inputs):
+    library = Library(LIBRARY)
+    for (op, names, parameters, output, offset), arrays in zip(CALLS, {each_inputs}):
+        values = [Value(dtype, arrays[name].shape, arrays[name].tobytes()) for name, dtype in names]
+        try:
+            reply = library.call(op, values, parameters, output, offset)
+        except StrayWriteError as error:
+            raise SystemExit(f"FAIL: {{error}}")
+    if reply.status != OK:
+        raise RuntimeError(f"status {{reply.status}}: {{reply.message}}")
+    if reply.flaw:
+        raise SystemExit(f"FAIL: {{reply.flaw}}")
+    return [np.frombuffer(reply.data, output.dtype.replace("bfloat", "uint")).reshape(output.shape)]
+"""
+
+
+class NativeLibrary(Adapter):
+    name = "native"
+    summary = "a shared library of kernels behind the C interface"
+    runner = "opconform.targets.runners.native:NativeRunner"
+    scope = Scope(declared=True, offsets=(0, 0, 0, 1, 1, 3))
+    ops = tuple(TENSOR_OPS)
+    examples = 5000
+
+    def prepare(self, job: Job) -> Request:
+        case, node = job.case, job.case.nodes[0]
+        if len(case.nodes) > 1 or case.outputs != (node.output,) or node.op not in TENSOR_OPS:
+            raise UnsupportedError("the C interface calls one tensor op at a time")
+        inputs, result = [case.inputs[name] for name in node.inputs], job.types[node.output]
+        args = checked_args(case, node)
+        parameters = [_parameter(kind, args[key], inputs[0].dtype) for key, kind in OPS[node.op].params.items()]
+        return Request(node.op, inputs, parameters, Value(result.dtype.value, result.shape), case.presentation.offset)
+
+    def reproducer(self, job: Job) -> Reproducer:
+        return self._script([job], "[inputs]")
+
+    def batch_reproducer(self, jobs: Sequence[Job]) -> Reproducer:
+        return self._script(jobs, "inputs")
+
+    def _script(self, jobs: Sequence[Job], each_inputs: str) -> Reproducer:
+        calls = ""
+        for job in jobs:
+            op, _, parameters, output, offset = self.prepare(job)
+            names = [(name, job.case.inputs[name].dtype.value) for name in job.case.nodes[0].inputs]
+            calls += f"    {(op, names, parameters, output, offset)!r},\n"
+        library, path = runner_source("native_library"), self.settings["path"]
+        return Reproducer(_SCRIPT.format(library=library, path=path, calls=calls, each_inputs=each_inputs))
+
+
+def _parameter(kind: Param, arg: Any, data_dtype: DType) -> Value:
+    dtype = data_dtype if kind is Param.SCALAR else DType.INT64
+    tensor = Tensor.of(PAD_MODES.index(arg) if kind is Param.MODE else arg, dtype)
+    return Value(dtype.value, tensor.shape, tensor.to_bytes())

@@ -1,0 +1,87 @@
+"""Builds a model from the wheel's schema, and runs it. Reproducers embed this file, so it imports nothing of ours."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import flatbuffers
+import ml_dtypes  # noqa: F401  The bindings take NumPy's first user-defined dtype for bfloat16.
+from ai_edge_litert import schema_py_generated as schema
+from ai_edge_litert.interpreter import Interpreter, OpResolverType
+
+Type = tuple[str, tuple[int, ...]]
+Operator = tuple[str, Sequence[str], str, str, Mapping[str, Any]]
+"""Its builtin code, inputs and output, then the name and the fields of its table of options."""
+
+
+def build_model(
+    types: Mapping[str, Type],
+    constants: Mapping[str, Any],
+    fed: Sequence[str],
+    operators: Sequence[Operator],
+    outputs: Sequence[str],
+    dynamic: Sequence[str],
+) -> bytes:
+    """The tensors in `dynamic` state only their rank, in the way that the converter writes an unknown extent."""
+    index = {name: number for number, name in enumerate(types)}
+    model = table("Model", version=3, buffers=[table("Buffer")], operatorCodes=[])
+    graph = table("SubGraph", inputs=[index[name] for name in fed], outputs=[index[name] for name in outputs])
+    graph.tensors, graph.operators, model.subgraphs = [], [], [graph]
+    for name, (dtype, shape) in types.items():
+        tensor = table("Tensor", name=name, type=getattr(schema.TensorType, dtype.upper()), shape=shape, hasRank=True)
+        if name in dynamic:
+            tensor.shape, tensor.shapeSignature = [1] * len(shape), [-1] * len(shape)
+        if name in constants:
+            tensor.buffer = len(model.buffers)
+            model.buffers.append(constant_buffer(constants[name].tobytes()))
+        graph.tensors.append(tensor)
+    for builtin, inputs, output, options, fields in operators:
+        code = getattr(schema.BuiltinOperator, builtin)
+        operator = table("Operator", opcodeIndex=len(model.operatorCodes), outputs=[index[output]])
+        operator.inputs = [index[name] for name in inputs]
+        if options:
+            operator.builtinOptionsType = getattr(schema.BuiltinOptions, options)
+            operator.builtinOptions = table(options, **fields)
+        graph.operators.append(operator)
+        version = 2 if builtin == "BROADCAST_TO" else 1  # The first that the runtime registers.
+        model.operatorCodes.append(
+            table("OperatorCode", builtinCode=code, deprecatedBuiltinCode=min(code, 127), version=version)
+        )
+    builder = flatbuffers.Builder()
+    builder.Finish(model.Pack(builder), b"TFL3")
+    return bytes(builder.Output())
+
+
+def table(kind: str, **fields: Any) -> Any:
+    made = getattr(schema, f"{kind}T")()
+    for field, value in fields.items():
+        assert hasattr(made, field), f"the schema's {kind} has no field {field}"
+        setattr(made, field, value)
+    return made
+
+
+def constant_buffer(data: bytes) -> Any:
+    """The schema wants the data on a 16-byte boundary, which its generated Python does not see to."""
+
+    def pack(builder: Any) -> Any:
+        builder.Prep(16, len(data))
+        vector = builder.CreateByteVector(data)
+        schema.BufferStart(builder)
+        schema.BufferAddData(builder, vector)
+        return schema.BufferEnd(builder)
+
+    return table("Buffer", Pack=pack)
+
+
+def invoke(model: bytes, feeds: Sequence[Any], *, xnnpack: bool, resize: bool) -> tuple[Any, list[Any]]:
+    """The interpreter, and the outputs."""
+    resolver = OpResolverType.BUILTIN if xnnpack else OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
+    interpreter = Interpreter(model_content=model, num_threads=1, experimental_op_resolver_type=resolver)
+    inputs = list(zip(interpreter.get_input_details(), feeds, strict=True))
+    if resize:
+        for details, array in inputs:
+            interpreter.resize_tensor_input(details["index"], array.shape, strict=True)
+    interpreter.allocate_tensors()
+    for details, array in inputs:
+        interpreter.set_tensor(details["index"], array.view(details["dtype"]))
+    interpreter.invoke()
+    return interpreter, [interpreter.get_tensor(details["index"]) for details in interpreter.get_output_details()]

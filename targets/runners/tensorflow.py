@@ -1,0 +1,49 @@
+"""Runs the lowered function in TensorFlow."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import tensorflow as tf
+
+from opconform.cases.model import Tensor
+from opconform.targets.runner import Refusal, Runner, UnsupportedError, refusals
+from opconform.targets.runners.tensorflow_calls import Operand, call
+
+# SelectV2's rank is not among these: the `tensorflow` profile judges that refusal.
+_UNSUPPORTED = {
+    r"Could not find device for node|No OpKernel was registered|list of allowed values|data type is not supported": (
+        "TensorFlow has no CPU kernel for this op and dtype"
+    ),
+    r"inputs rank not in|Only ranks up to|are currently supported\.  Requested rank|Unhandled input dimensions": (
+        "TensorFlow's kernel declares a lower maximum rank"
+    ),
+}
+# Stack traces, and names that hold a count of the functions traced so far.
+_NOISE = re.compile(
+    r"Graph execution error:|Detected at node .*|^  File \".*|\{\{function_node \S+\}\}|\[Op:__inference\w+\]| name: $",
+    re.MULTILINE,
+)
+
+
+class TensorFlowRunner(Runner):
+    def __init__(self, options: Mapping[str, str]) -> None:
+        tf.get_logger().setLevel("ERROR")
+
+    def versions(self) -> dict[str, str]:
+        return {"tensorflow": tf.__version__}
+
+    def run(self, payload: tuple[str, Sequence[Tensor], bool, str]) -> list[Any]:
+        source, inputs, as_graph, extents = payload
+        namespace: dict[str, Any] = {"tf": tf}
+        exec(source, namespace)  # The lowering's own text, which holds only numbers and checked identifiers.
+        operands = [Operand(tensor.stored(), tensor.dtype.value, tensor.constant) for tensor in inputs]
+        try:
+            with refusals():
+                results = call(namespace["forward"], operands, as_graph=as_graph, extents=extents)
+        except Refusal as refusal:
+            for pattern, reason in _UNSUPPORTED.items():
+                if re.search(pattern, str(refusal)):
+                    raise UnsupportedError(reason) from None
+            raise Refusal(" ".join(_NOISE.sub("", str(refusal)).split())) from None
+        return [result.numpy() for result in results]

@@ -1,0 +1,108 @@
+"""TensorFlow's raw ops, run eagerly or as a graph that Grappler optimises."""
+
+import platform
+import sys
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+from opconform.cases.dtypes import DType
+from opconform.cases.model import Dialect, Extents, Spelling
+from opconform.cases.scope import Scope
+from opconform.targets.adapter import Adapter, Job, Reproducer
+from opconform.targets.lowering.embedding import runner_source
+from opconform.targets.lowering.tensorflow import Graph, Step, input_source, to_graph
+from opconform.targets.runner import UnsupportedError
+
+# Raw ops take only keywords.
+_KEYWORDS = {
+    "AddV2": ("x", "y"),
+    "BroadcastArgs": ("s0", "s1"),
+    "BroadcastTo": ("input", "shape"),
+    "Cast": ("x",),
+    "ExpandDims": ("input", "axis"),
+    "Fill": ("dims", "value"),
+    "GatherNd": ("params", "indices"),
+    "GatherV2": ("params", "indices"),
+    "MirrorPad": ("input", "paddings"),
+    "Pad": ("input", "paddings"),
+    "PadV2": ("input", "paddings", "constant_values"),
+    "Reshape": ("tensor", "shape"),
+    "SelectV2": ("condition", "t", "e"),
+    "Shape": ("input",),
+    "Squeeze": ("input",),
+    "StridedSlice": ("input", "begin", "end", "strides"),
+    "Tile": ("input", "multiples"),
+    "Transpose": ("x", "perm"),
+}
+
+_SCRIPT = """\
+{calls}
+
+{function}
+
+def run(inputs):
+    operands = [
+{operands}    ]
+    return [to_bits(each) for each in call(forward, operands, as_graph={as_graph}, extents={extents!r})]
+"""
+
+
+class TensorFlow(Adapter):
+    name = package = limits = "tensorflow"
+    summary = "TensorFlow's raw ops, eager and through Grappler"
+    runner = "opconform.targets.runners.tensorflow:TensorFlowRunner"
+    tested = "2.22.0"
+    environment: ClassVar = {"TF_CPP_MIN_LOG_LEVEL": "2", "CUDA_VISIBLE_DEVICES": ""}
+    scope = Scope(
+        dialect=Dialect.TENSORFLOW,
+        constants=True,
+        fed_parameters=True,
+        pad_modes=("constant", "constant", "constant", "reflect", "reflect", "edge"),
+        optimize=(False, False, False, False, True),
+        extents=(Extents.STATIC, Extents.DYNAMIC, Extents.UNRANKED),
+        spellings=tuple(Spelling),
+    )
+    examples = 1000
+
+    def requirements(self, version: str) -> Sequence[Sequence[str]]:
+        """`tensorflow-cpu` is the smaller, but is built only for x86-64 Linux and Windows."""
+        has_cpu_wheel = sys.platform != "darwin" and platform.machine().lower() in ("x86_64", "amd64")
+        return [[f"tensorflow{'-cpu' if has_cpu_wheel else ''}=={version}"]]
+
+    def prepare(self, job: Job) -> Any:
+        graph, shown = to_graph(job), job.case.presentation
+        return _function(graph), tuple(graph.inputs.values()), shown.optimize, shown.extents.value
+
+    def reproducer(self, job: Job) -> Reproducer:
+        graph, shown = to_graph(job), job.case.presentation
+        operands = "".join(
+            f"        Operand({input_source(graph, name)}, {tensor.dtype.value!r}, constant={tensor.constant}),\n"
+            for name, tensor in graph.inputs.items()
+        )
+        source = _SCRIPT.format(
+            calls=runner_source("tensorflow_calls"),
+            function=_function(graph),
+            operands=operands,
+            as_graph=shown.optimize,
+            extents=shown.extents.value,
+        )
+        return Reproducer(source)
+
+
+def _function(graph: Graph) -> str:
+    lines = [f"def forward({', '.join(graph.inputs)}):"]
+    lines += [f"    {step.output} = tf.raw_ops.{step.op}({', '.join(_arguments(step))})" for step in graph.steps]
+    return "\n".join([*lines, f"    return [{', '.join(graph.outputs)}]", ""])
+
+
+def _arguments(step: Step) -> list[str]:
+    if step.op != "ConcatV2":
+        inputs = [f"{keyword}={name}" for keyword, name in zip(_KEYWORDS[step.op], step.inputs, strict=True)]
+    elif len(step.inputs) > 1:
+        inputs = [f"values=[{', '.join(step.inputs)}]"]
+    else:
+        raise UnsupportedError("ConcatV2 takes at least two inputs")
+    return inputs + [
+        f"{key}=tf.{value}" if isinstance(value, DType) else f"{key}={value!r}"
+        for key, value in step.attributes.items()
+    ]
