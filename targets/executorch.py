@@ -1,0 +1,170 @@
+"""ExecuTorch: on its runtime, with the XNNPACK delegate, and through Qualcomm's passes."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, ClassVar
+
+import numpy as np
+from packaging.version import Version
+
+from opconform.cases.dtypes import INT32_MAX, REAL_DTYPES, DType
+from opconform.cases.model import Case, Dialect, Node
+from opconform.cases.scope import Scope
+from opconform.targets.adapter import Adapter, Job, Reproducer
+from opconform.targets.executorch_script import excerpt
+from opconform.targets.lowering.torch import to_function
+from opconform.targets.runner import UnsupportedError
+
+_TORCH = "torch==2.13.0"
+_IMPORTED = ("numpy", "flatbuffers", "packaging", "py-cpuinfo", "pyyaml", "requests", "ruamel.yaml", "tabulate")
+_ARM_TOOLS = {
+    Version("1.6"): ("ethos-u-vela==5.2.0", "tosa-tools==2026.5.0"),
+    Version("1.4"): ("ethos-u-vela==5.1.0", "tosa-tools==2026.5.0"),
+    Version("0"): ("ethos-u-vela==5.0.0", "tosa-tools==2026.2.1"),
+}
+"""What the `ethos-u` extra pins from each release on. Releases before 1.3 have no such extra."""
+
+_DTYPES = tuple(dtype for dtype in REAL_DTYPES if dtype not in (DType.UINT16, DType.UINT32, DType.UINT64))
+
+_SCRIPT = """\
+{prologue}{steps}
+
+{functions}
+
+def tensor(array, dtype):
+    return torch.from_numpy(array).view(dtype)
+
+
+def run(inputs):
+    model = Model([
+{calls}    ])
+    program = torch.export.export(model, model.fed)
+    outputs = {execute}[-{count}:]
+    return [(each.view(torch.uint16) if each.dtype == torch.bfloat16 else each).numpy() for each in outputs]
+"""
+
+
+class ExecuTorchRelease(Adapter):
+    """What all four targets share, so that one environment serves them."""
+
+    package = "executorch"
+    tested = "1.6.0"
+    environment: ClassVar = {
+        "EXECUTORCH_BUILDING_WHEEL": "1",  # Or importing the Qualcomm backend downloads its SDK.
+        "OMP_NUM_THREADS": "1",
+        "OPENBLAS_NUM_THREADS": "1",
+    }
+    timeout = 60.0
+
+    def requirements(self, version: str) -> Sequence[Sequence[str]]:
+        """Without each release's own dependencies: they pin other builds of torch, and most are never imported."""
+        tools = next(tools for first, tools in _ARM_TOOLS.items() if Version(version).release >= first.release)
+        return [
+            ["--no-compile", "--no-deps", f"executorch=={version}", *tools],
+            ["--no-compile", "--no-warn-conflicts", _TORCH, "torchao==0.18.0", *_IMPORTED],
+        ]
+
+
+class ExecuTorch(ExecuTorchRelease):
+    name = "executorch"
+    summary = "ExecuTorch, portable kernels"
+    runner = "opconform.targets.runners.executorch_runtime:RuntimeRunner"
+    scope = Scope(
+        dialect=Dialect.TORCH,
+        dtypes=_DTYPES,
+        invalid=False,
+        constants=True,
+        pad_modes=("constant", "constant", "constant", "edge", "reflect", "wrap"),
+    )
+    examples = 50
+    slow = True
+    batch = 25
+
+    _prologue = ""
+    _steps: tuple[str, ...] = ("lower", "run_on_runtime")
+    _execute = "run_on_runtime(lower(program, xnnpack=False), model.fed)"
+
+    def prepare(self, job: Job) -> Any:
+        return traceable(job), tuple(job.case.inputs.values()), len(job.case.outputs), self._is_doubtful(job)
+
+    def _is_doubtful(self, job: Job) -> bool:
+        """Whether it is likely to be refused, which would cost its batch a lowering for each halving."""
+        nodes = job.case.nodes
+        return (
+            any(tensor.dtype not in _DTYPES for tensor in job.case.inputs.values())
+            or any(job.type_of(node.inputs[1]).dtype is DType.INT32 for node in nodes if node.op == "gather_elements")
+            or any(step > INT32_MAX for node in nodes for step in job.case.static_args(node).get("steps", ()))
+        )
+
+    def reproducer(self, job: Job) -> Reproducer:
+        return self._script([job], ["inputs"])
+
+    def batch_reproducer(self, jobs: Sequence[Job]) -> Reproducer:
+        return self._script(jobs, [f"inputs[{at}]" for at in range(len(jobs))])
+
+    def _script(self, jobs: Sequence[Job], mappings: Sequence[str]) -> Reproducer:
+        calls = ""
+        for at, (job, mapping) in enumerate(zip(jobs, mappings, strict=True)):
+            inputs = ", ".join(
+                f"(tensor({mapping}[{name!r}], torch.{each.dtype}), {each.constant})"
+                for name, each in job.case.inputs.items()
+            )
+            calls += f"        (case{at}, [{inputs}]),\n"
+        return Reproducer(
+            _SCRIPT.format(
+                prologue=self._prologue,
+                steps=excerpt(self.runner.partition(":")[0], "Model", *self._steps),
+                functions="\n\n".join(traceable(job, f"case{at}") for at, job in enumerate(jobs)),
+                calls=calls,
+                execute=self._execute,
+                count=len(jobs[-1].case.outputs),
+            )
+        )
+
+
+class Xnnpack(ExecuTorch):
+    name = "executorch-xnnpack"
+    summary = "ExecuTorch with the XNNPACK delegate"
+    runner = "opconform.targets.runners.executorch_runtime:XnnpackRunner"
+    scope = replace(ExecuTorch.scope, dtypes=(DType.FLOAT32, DType.FLOAT16))
+    _execute = "run_on_runtime(lower(program, xnnpack=True), model.fed)"
+
+
+class Qnn(ExecuTorch):
+    name = "executorch-qnn"
+    summary = "ExecuTorch's Qualcomm passes"
+    runner = "opconform.targets.runners.executorch_qnn:QnnRunner"
+    note = "Checks Qualcomm's graph passes, not the device: the graph that they leave runs in eager PyTorch."
+
+    _prologue = 'import os\n\nos.environ["EXECUTORCH_BUILDING_WHEEL"] = "1"  # Or the import downloads the SDK.\n\n'
+    _steps = ("run_after_passes",)
+    _execute = "run_after_passes(program, model.fed)"
+
+    def prepare(self, job: Job) -> Any:
+        case = job.case
+        values = [tensor.stored() for tensor in case.inputs.values() if tensor.dtype is DType.INT64]
+        values += [
+            np.array(node.args["value"])
+            for node in case.nodes
+            if node.op == "pad" and job.type_of(node.output).dtype is DType.INT64
+        ]
+        if any((array.astype(np.int32) != array).any() for array in values):
+            raise UnsupportedError("QNN has no int64, so its passes narrow such values to int32")
+        return super().prepare(job)
+
+
+def traceable(job: Job, name: str = "forward") -> str:
+    """The lowered function, with each parameter that is a tensor's shape written out, as torch.export would."""
+    shapes = {node.output: job.type_of(node.inputs[0]).shape for node in job.case.nodes if node.op == "shape"}
+
+    def resolved(node: Node) -> Node:
+        args = dict(node.args)
+        for key, held in node.references().items():
+            if held in shapes:
+                args[key] = shapes[held]
+            elif held not in job.case.inputs:
+                raise UnsupportedError("torch.export cannot trace a parameter that depends on a tensor's values")
+        return replace(node, args=args)
+
+    case: Case = replace(job.case, nodes=tuple(map(resolved, job.case.nodes)))
+    return to_function(replace(job, case=case), name)
