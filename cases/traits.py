@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from math import prod
 from typing import Any
 
+import numpy as np
+
 from opconform.cases.dtypes import INT32_MAX, DType
-from opconform.cases.fill import Fill, Pattern
+from opconform.cases.fill import Fill, Pattern, special_values
 from opconform.cases.model import PLAIN, Case, Node, Presentation, Tensor, TensorType
 from opconform.cases.ops import data_inputs
 
@@ -28,6 +30,7 @@ TRAITS = {
     "negative-step": "a slice runs backwards",
     "long-step": "a slice skips elements",
     "clamped": "a slice's start or end lies outside the axis",
+    "reversed-range": "a slice's start lies past its end",
     "negative-pad": "padding crops",
     "wide-pad": "padding or cropping is at least as wide as its axis",
     "inferred-extent": "a reshape has a -1",
@@ -37,9 +40,10 @@ TRAITS = {
     "same-shape": "the result has the shape of the first data input: a no-op, or nearly one",
     "many-operands": "a node has 5 inputs or more",
     "repeated-operand": "a node reads one tensor twice",
-    "special-values": "an input is filled with values such as -0.0, NaN and integer extremes",
+    "special-values": "an input holds values such as -0.0, NaN and integer extremes",
     "constant": "an input is baked into the model",
     "all-constant": "every input of a node is baked into the model",
+    "empty-constant": "an input that is baked into the model is empty",
     "fed-parameter": "a parameter is a tensor fed at run time",
     "computed-parameter": "a parameter is the result of another node",
     "declared": "a node states its result type",
@@ -151,9 +155,12 @@ def _of_parameters(facts: NodeFacts) -> Iterator[str]:
         if any(max(abs(before), abs(after)) >= max(extent, 1) for extent, before, after in sides):
             yield "wide-pad"
     else:
-        bounds = zip(args["axes"], args["starts"], args["ends"], strict=True)
-        if any(max(abs(start), abs(end)) > shape[axis] for axis, start, end in bounds):
-            yield "clamped"
+        for axis, start, end, step in zip(args["axes"], args["starts"], args["ends"], args["steps"], strict=True):
+            if max(abs(start), abs(end)) > shape[axis]:
+                yield "clamped"
+            first, last = (bound + shape[axis] * (bound < 0) for bound in (start, end))
+            if (last - first) * step < 0:
+                yield "reversed-range"
 
 
 _WHEN_NEGATIVE = {
@@ -182,7 +189,9 @@ def _of_operands(case: Case, facts: NodeFacts) -> Iterator[str]:
         yield "constant"
         if constants == len(node.inputs):
             yield "all-constant"
-    if any(isinstance(tensor.content, Fill) and tensor.content.pattern is Pattern.SPECIALS for tensor in given):
+        if any(tensor.constant and not tensor.size for tensor in given):
+            yield "empty-constant"
+    if any(isinstance(each, Tensor) and _has_specials(each) for each in data_inputs(node.op, tuple(facts.operands))):
         yield "special-values"
     if node.op == "gather_elements":
         indices = facts.operands[1]
@@ -190,6 +199,18 @@ def _of_operands(case: Case, facts: NodeFacts) -> Iterator[str]:
             yield "int32-indices"
         if isinstance(indices, Tensor) and _has_negatives(indices):
             yield "negative-index"
+
+
+def _has_specials(tensor: Tensor) -> bool:
+    if not tensor.size or tensor.dtype is DType.BOOL:
+        return False
+    if isinstance(tensor.content, Fill):
+        return tensor.content.pattern is Pattern.SPECIALS
+    bits = f"V{tensor.dtype.itemsize}"
+    specials = special_values(tensor.dtype)
+    return bool(
+        np.isin(tensor.stored().ravel().view(bits), specials[specials.view(bits) != np.zeros(1, bits)].view(bits)).any()
+    )
 
 
 def _has_negatives(tensor: Tensor) -> bool:

@@ -1,22 +1,39 @@
 """From a case and a dialect to its expectation."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import Any
 
-from opconform.cases.dtypes import Array
+from opconform.cases.dtypes import Array, DType
 from opconform.cases.errors import InputError
-from opconform.cases.model import MAX_ELEMENTS, Case, Dialect, Node, Tensor, TensorType, as_parameter
+from opconform.cases.model import MAX_ELEMENTS, Case, Dialect, Node, TensorType, as_parameter
 from opconform.cases.ops import OPS, Param
 from opconform.cases.traits import NodeFacts
 from opconform.oracles import consumers, copying, layout, selection, shape_values, windows
+from opconform.oracles import rules as common
 from opconform.oracles.dialects import tensorflow, torch, tosa
-from opconform.oracles.rules import DECLARED_TYPE, PARAMETER_TYPE, BrokenRuleError, Rule, Rules, Stance
+from opconform.oracles.rules import (
+    DECLARED_TYPE,
+    DECLARED_TYPE_EMPTY,
+    PARAMETER_TYPE,
+    BrokenRuleError,
+    Rule,
+    Rules,
+    Stance,
+)
 
 ORACLES = {
     op: oracle
     for module in (selection, layout, copying, windows, consumers, shape_values)
     for op, oracle in module.ORACLES.items()
+}
+
+RULES = {
+    rule.name: rule
+    for module in (common, selection, layout, copying, windows, consumers, shape_values, torch, tosa, tensorflow)
+    for rule in vars(module).values()
+    if isinstance(rule, Rule)
 }
 
 _MAX_VALUE_RANK = 64  # NumPy's own limit.
@@ -56,16 +73,21 @@ class Expectation:
 
     def types(self, case: Case) -> dict[str, TensorType]:
         """The result type of every node as a model should state it. From a broken node on, it is a plausible guess."""
-        known: dict[str, TensorType] = dict(case.inputs)
-        results = {facts.node.output: facts.result for facts in self.facts}
-        for node in case.nodes:
-            guess = NodeFacts(node, [known[name] for name in node.inputs], {}, None).data
-            chosen = node.declared or results.get(node.output) or guess or _NO_SHAPE
-            known[node.output] = TensorType(chosen.dtype, chosen.shape)
-        return {node.output: known[node.output] for node in case.nodes}
+        types = {facts.node.output: facts.result for facts in self.facts if facts.result}
+        for node in case.nodes[len(types) :]:
+            operands = [case.inputs.get(name) or types[name] for name in node.inputs]
+            types[node.output] = node.declared or _careless_type(node.op, operands)
+        return types
 
 
-_NO_SHAPE = Tensor.of([0]).type
+def _careless_type(op: str, operands: Sequence[TensorType]) -> TensorType:
+    """What a kernel that lacks the broken rule's check would compute, so that no other check refuses in its place."""
+    if not operands or op in ("shape", "dim"):
+        return TensorType(DType.INT64, (1,))
+    if op in ("select_v2", "add"):
+        columns = zip_longest(*(reversed(tensor.shape) for tensor in operands), fillvalue=1)
+        return TensorType(operands[-1].dtype, tuple(max(each) if all(each) else 0 for each in columns)[::-1])
+    return TensorType(operands[0].dtype, operands[op == "gather_elements"].shape)
 
 
 def expect(
@@ -127,7 +149,9 @@ class _Evaluation:
             if oracle.check and computable:
                 self._afford(node.output, result, charge=False)
                 oracle.check(rules, *arrays, **args)
-            rules.require(DECLARED_TYPE, node.declared is None or node.declared == result)
+            if node.declared:
+                rule = DECLARED_TYPE if all(tensor.size for tensor in operands) else DECLARED_TYPE_EMPTY
+                rules.require(rule, node.declared == result)
         except BrokenRuleError:
             self.facts.append(NodeFacts(node, operands, args, None))
             raise

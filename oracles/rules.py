@@ -53,6 +53,9 @@ PARAMETER_TYPE = Rule(
     "parameter-type", "a parameter's tensor holds integers and has the parameter's rank", "ONNX, each op's inputs"
 )
 DECLARED_TYPE = Rule("declared-type", "a declared result type is the true one", "TOSA, each op's ERROR_IF on shapes")
+DECLARED_TYPE_EMPTY = Rule(
+    "declared-type-empty", "a declared result type is the true one even where an input is empty", DECLARED_TYPE.source
+)
 
 
 def axis_of(rules: Rules, axis: int, rank: int) -> int:

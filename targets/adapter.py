@@ -108,7 +108,11 @@ class Adapter:
     def reproducer(self, job: Job) -> Reproducer:
         raise UnsupportedError(f"{self.name} has no standalone reproducer")
 
+    def test_files(self, job: Job, accept: bool) -> Mapping[str, bytes]:
+        """A regression test in the implementation's own format, for a case that it must accept or must reject."""
+        return {}
+
     def batch_reproducer(self, jobs: Sequence[Job]) -> Reproducer:
-        """For a failure that needs its batch: `run(inputs)` takes a list, one mapping per job, and returns the last
-        job's outputs. Only adapters whose `batch` is above 1 are asked."""
+        """For a failure that needs its batch or the cases before it: `run(inputs)` takes a list, one mapping per job,
+        and returns the last job's outputs. Where this is unsupported and `batch` is 1, the jobs' scripts are chained."""
         raise UnsupportedError(f"{self.name} has no standalone reproducer for a case that needs its batch")

@@ -12,9 +12,6 @@ from opconform.targets.runner import UnsupportedError
 
 _SCRIPT = """\
 import ctypes
-import os
-
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 import onnxruntime as ort
 
 

@@ -6,6 +6,7 @@ Like everything in `runners/`, this imports only the standard library, NumPy and
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from types import MappingProxyType
 from typing import Any
 
 from opconform.cases.model import ForeignDTypeError, Tensor
@@ -16,6 +17,8 @@ class Outputs:
     tensors: tuple[Tensor, ...]
     delegated: bool | None = None
     """Whether a delegate really ran any of the case; None where the target has no delegate."""
+    flaw: str = ""
+    """What the runner itself saw wrong with the values, such as elements left unwritten."""
 
 
 @dataclass(frozen=True)
@@ -100,6 +103,10 @@ class Runner:
     """Whether `run` gives decisions on shapes, not outputs."""
     ops: Sequence[str] | None = None
     """The ops that it has, where only the worker can know."""
+    changes: Mapping[str, Any] = MappingProxyType({})
+    """Fields of the adapter's scope to replace, where only the worker can know."""
+    learnt: Mapping[str, str] = MappingProxyType({})
+    """Added to the adapter's `settings`, for a reproducer that depends on what only the worker can know."""
     spent = False
     """Set it when a case has left the process unfit for more: the next case then gets a fresh worker."""
 

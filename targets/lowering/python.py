@@ -6,7 +6,24 @@ import re
 
 from opconform.cases.model import Case, Scalar
 
-_RESERVED = {"torch", "tf", "np", "self", "float", "complex", "int", "inputs", "list", "tuple", "range", "len", "zip"}
+_RESERVED = {
+    "kernels",
+    "bfloat16",
+    "map",
+    "torch",
+    "tf",
+    "np",
+    "self",
+    "float",
+    "complex",
+    "int",
+    "inputs",
+    "list",
+    "tuple",
+    "range",
+    "len",
+    "zip",
+}
 
 
 def identifiers(case: Case) -> dict[str, str]:

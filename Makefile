@@ -1,0 +1,38 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip --disable-pip-version-check
+SOURCE := cases harness opconform oracles reports strategies suites targets
+# A strict editable install is a tree of links, which mypy and editors read. It is made again when a file is added.
+FILES := $(shell find $(SOURCE) -name '*.py' | sort | cksum | cut -d' ' -f1)
+
+.PHONY: run install test test-releases lint types benchmarks bugs
+
+run: install
+	$(BIN)/opconform run $(ARGS)
+
+install: .venv/linked-$(FILES)
+
+.venv/dependencies: pyproject.toml constraints.txt
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(PIP) install --quiet --constraint constraints.txt --editable '.[torch,dev]' --config-settings editable_mode=strict
+	rm -f .venv/linked-*
+	touch $@ .venv/linked-$(FILES)
+
+.venv/linked-$(FILES): .venv/dependencies
+	test -e $@ || $(PIP) install --quiet --no-deps --editable . --config-settings editable_mode=strict
+	rm -f .venv/linked-*
+	touch $@
+
+test: install
+	$(BIN)/pytest -n auto -m 'not releases' $(ARGS)
+
+test-releases: install
+	$(BIN)/pytest -n auto --dist loadfile -m releases $(ARGS)
+
+types: install
+	cd .venv && bin/mypy --config-file ../pyproject.toml --cache-dir ../.mypy_cache -p opconform
+
+lint: types
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports

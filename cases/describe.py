@@ -1,0 +1,39 @@
+"""A case as a few lines that people read."""
+
+from dataclasses import replace
+
+from opconform.cases.files import departures
+from opconform.cases.fill import Fill
+from opconform.cases.model import PLAIN, Case, Node, Tensor
+from opconform.cases.values import as_text
+
+_SHOWN_ELEMENTS = 12
+_SHOWN_INPUTS = 10
+
+
+def describe(case: Case) -> list[str]:
+    lines = [f"{name} = {_tensor(tensor)}" for name, tensor in list(case.inputs.items())[:_SHOWN_INPUTS]]
+    if len(case.inputs) > _SHOWN_INPUTS:
+        lines.append(f"... and {len(case.inputs) - _SHOWN_INPUTS} more inputs")
+    lines += [_node(node) for node in case.nodes]
+    if len(case.outputs) > 1:
+        lines.append("outputs: " + ", ".join(case.outputs))
+    if shown := departures(case.presentation, PLAIN):
+        lines.append("with " + ", ".join(f"{key}={str(value).lower()}" for key, value in shown.items()))
+    if count := len(case.preceded_by):
+        lines.append(f"after {count} other case{'s' * (count > 1)} in the same worker or batch")
+    return lines
+
+
+def _tensor(tensor: Tensor) -> str:
+    count = min(tensor.size, _SHOWN_ELEMENTS)
+    content = tensor.content if isinstance(tensor.content, Fill) else tensor.content[: count * tensor.dtype.itemsize]
+    first = as_text(replace(tensor, shape=(count,), content=content).stored(), tensor.dtype)
+    return f"{'constant ' * tensor.constant}{tensor} [{', '.join(first + ['...'] * (count < tensor.size))}]"
+
+
+def _node(node: Node) -> str:
+    inputs = node.inputs if len(node.inputs) <= _SHOWN_INPUTS else (*node.inputs[:2], "...", node.inputs[-1])
+    args = [f"{key}={list(arg) if isinstance(arg, tuple) else arg}" for key, arg in node.args.items()]
+    declared = f" declared as {node.declared}" if node.declared else ""
+    return f"{node.output} = {node.op}({', '.join([*inputs, *args])}){declared}"

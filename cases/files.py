@@ -1,0 +1,256 @@
+"""Reads and writes case files."""
+
+import base64
+import hashlib
+import json
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field, replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from opconform.cases import values
+from opconform.cases.documents import FORMAT, folded, parse_json, read_bytes, validate, write_atomically
+from opconform.cases.dtypes import INT64_MAX, INT64_MIN, DType
+from opconform.cases.errors import InputError, choices_hint
+from opconform.cases.fill import Fill, Pattern
+from opconform.cases.model import MAX_ELEMENTS, PLAIN, Case, Node, Presentation, Tensor, TensorType
+from opconform.cases.ops import OPS, PAD_MODES, Param, data_inputs
+from opconform.cases.schema import MAX_OPERANDS, CaseFile, CaseTable, NodeTable, TensorTable
+
+_FILE = TypeAdapter(CaseFile)
+_LISTED_ELEMENTS = 256
+_LINE = 116
+
+
+@dataclass(frozen=True)
+class Fixture:
+    """A case, with what its file says about it."""
+
+    case: Case
+    note: str = ""
+    target: str = ""
+    """The identity of the target on which it failed, if it came from a finding."""
+    options: Mapping[str, str] = field(default_factory=dict)
+    finding: Mapping[str, Any] = field(default_factory=dict)
+
+
+def read_case(path: str | PathLike[str]) -> Case:
+    """The case in a case file."""
+    return read_fixture(Path(path)).case
+
+
+def write_case(case: Case, path: str | PathLike[str], note: str = "") -> None:
+    """Writes a case file. It never overwrites a different one: that raises `FileExistsError`."""
+    store(Path(path), fixture_text(Fixture(case, note)))
+
+
+def store(path: Path, text: str) -> bool:
+    """Writes a fixture unless the same one is there, and tells whether it did."""
+    try:
+        write_atomically(path, text, replace=False)
+    except FileExistsError:
+        if path.read_bytes() != text.encode():
+            raise
+        return False
+    return True
+
+
+def read_fixture(path: Path) -> Fixture:
+    return parse_fixture(read_bytes(path), path)
+
+
+def parse_fixture(content: bytes | str, origin: object) -> Fixture:
+    document = validate(_FILE, parse_json(content, origin), origin)
+    packed = [
+        tensor for table in (document, *document.preceded_by) for tensor in table.inputs.values() if tensor.packed
+    ]
+    if sum(TensorType(tensor.dtype, tuple(tensor.shape)).size for tensor in packed) > MAX_ELEMENTS:
+        raise InputError(f"{origin}: inputs: packed values are past the limit of {MAX_ELEMENTS:,} elements")
+    earlier = tuple(_case(table, f"{origin}: preceded_by[{at}].") for at, table in enumerate(document.preceded_by))
+    case = replace(_case(document, f"{origin}: "), preceded_by=earlier)
+    name, options = (document.target.name, document.target.options) if document.target else ("", {})
+    return Fixture(case, document.note, name, options, document.finding)
+
+
+@contextmanager
+def _field(where: str) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, zlib.error) as error:
+        raise InputError(f"{where}: {error}") from error
+
+
+def _case(table: CaseTable, where: str) -> Case:
+    inputs = {}
+    for position, (name, tensor) in enumerate(table.inputs.items()):
+        source = next((key for key in ("values", "fill", "packed") if getattr(tensor, key) is not None), "")
+        with _field(f"{where}inputs.{name}.{source}"):
+            inputs[name] = Tensor(tensor.dtype, tuple(tensor.shape), _content(tensor, position), tensor.constant)
+    dtypes = {name: tensor.dtype for name, tensor in inputs.items()}
+    nodes = []
+    for at, entry in enumerate(table.nodes):
+        nodes.append(_node(entry, dtypes, f"{where}nodes[{at}]"))
+        dtypes[entry.output] = _result_dtype(nodes[-1], dtypes)
+    with _field(f"{where}outputs"):
+        for name in table.outputs:
+            _check_defined(name, [node.output for node in nodes], "the output of a node")
+        if len(set(table.outputs)) < len(table.outputs):
+            raise ValueError("an output is listed twice")
+    return Case(inputs, tuple(nodes), tuple(table.outputs), Presentation(**dict(table.presentation)))
+
+
+def _content(table: TensorTable, position: int) -> bytes | Fill:
+    size = TensorType(table.dtype, tuple(table.shape)).size
+    if sum(each is not None for each in (table.values, table.fill, table.packed)) > 1:
+        raise ValueError("give only one of values, fill and packed")
+    if table.values is not None:
+        content = values.decode(table.values, table.dtype).tobytes()
+        if len(table.values) != size:
+            raise ValueError(f"has {len(table.values)} elements, but shape {table.shape} needs {size}")
+        return content
+    if table.packed is not None:
+        length = size * table.dtype.itemsize
+        stream = zlib.decompressobj()
+        content = stream.decompress(base64.b64decode(table.packed, validate=True), min(length, 2**40) + 1)
+        if len(content) != length or not stream.eof:
+            raise ValueError(f"does not hold the {length} bytes that shape {table.shape} needs")
+        return content
+    fill = Fill(**dict(table.fill)) if table.fill else Fill(seed=position)
+    if fill.low > fill.high:
+        raise ValueError("low is above high")
+    if fill.pattern is Pattern.SCATTER:
+        values.decode([fill.low, fill.high], table.dtype)
+    return fill
+
+
+def _node(table: NodeTable, dtypes: Mapping[str, DType], where: str) -> Node:
+    signature = OPS[table.op]
+    with _field(f"{where}.inputs"):
+        if not (bool(table.inputs) if signature.variadic else len(table.inputs) == len(signature.inputs)):
+            wanted = "one or more tensors" if signature.variadic else ", ".join(signature.inputs) or "none"
+            raise ValueError(f"{table.op} takes {wanted}, and has {len(table.inputs)} here")
+        for name in table.inputs:
+            _check_defined(name, dtypes)
+    with _field(f"{where}.output"):
+        if table.output in dtypes:
+            raise ValueError(f"{table.output!r} is already the name of a tensor")
+    given = {folded(key): arg for key, arg in table.args.items()}
+    with _field(f"{where}.args"):
+        for key in given.keys() - signature.params.keys():
+            hint = choices_hint(key, signature.params) if signature.params else "it takes none"
+            raise ValueError(f"{table.op} has no parameter {key!r}: {hint}")
+        if missing := [key for key in signature.params if key not in given]:
+            raise ValueError(f"{table.op} needs {', '.join(missing)}")
+    args = {}
+    for key, param in signature.params.items():
+        with _field(f"{where}.args.{key}"):
+            args[key] = _arg(given[key], param, dtypes, table.inputs)
+    declared = table.declared and TensorType(table.declared.dtype, tuple(table.declared.shape))
+    return Node(table.op, tuple(table.inputs), args, table.output, declared)
+
+
+def _arg(given: Any, param: Param, dtypes: Mapping[str, DType], inputs: list[str]) -> Any:
+    if param is Param.SCALAR:
+        return values.decode_scalar(given, dtypes[inputs[0]])
+    if param is Param.MODE:
+        if folded(given) not in PAD_MODES:
+            raise ValueError(f"unknown mode {given!r}: {choices_hint(str(given), PAD_MODES)}")
+        return folded(given)
+    if isinstance(given, str):
+        _check_defined(given, dtypes)
+        return given
+    numbers = given if isinstance(given, list) else [given]
+    if isinstance(given, list) != (param is Param.INTS) or not all(type(number) is int for number in numbers):
+        raise ValueError(f"should be {param}, or the name of a tensor")
+    if len(numbers) > MAX_OPERANDS or not all(INT64_MIN <= number <= INT64_MAX for number in numbers):
+        raise ValueError(f"should fit int64, and have at most {MAX_OPERANDS} entries")
+    return tuple(given) if isinstance(given, list) else given
+
+
+def _check_defined(name: str, names: Any, what: str = "an input or the output of an earlier node") -> None:
+    if name not in names:
+        raise ValueError(f"{name!r} is not {what}: {choices_hint(name, list(names)[:20])}")
+
+
+def _result_dtype(node: Node, dtypes: Mapping[str, DType]) -> DType:
+    if not node.inputs or node.op in ("shape", "dim"):
+        return DType.INT64
+    return dtypes[data_inputs(node.op, node.inputs)[0]]
+
+
+def fixture_text(fixture: Fixture) -> str:
+    document: dict[str, Any] = {"format": FORMAT, "note": fixture.note, **case_document(fixture.case)}
+    if fixture.target:
+        document["target"] = {"name": fixture.target} | ({"options": dict(fixture.options)} if fixture.options else {})
+    document["finding"] = fixture.finding
+    return _layout({key: part for key, part in document.items() if part or key == "inputs"}, "") + "\n"
+
+
+def fingerprint(case: Case) -> str:
+    """The same for two cases that a file would state in the same way."""
+    return hashlib.sha256(json.dumps(case_document(case)).encode()).hexdigest()
+
+
+def case_document(case: Case) -> dict[str, Any]:
+    dtypes = {name: tensor.dtype for name, tensor in case.inputs.items()}
+    nodes = []
+    for node in case.nodes:
+        dtypes[node.output] = _result_dtype(node, dtypes)
+        args = dict(node.args)
+        if node.op == "pad":
+            args["value"] = values.encode_scalar(args["value"], dtypes[node.output])
+        entry = {"op": node.op, "inputs": node.inputs, "args": args, "output": node.output}
+        entry["declared"] = node.declared and {"dtype": node.declared.dtype, "shape": node.declared.shape}
+        nodes.append({key: part for key, part in entry.items() if part})
+    document: dict[str, Any] = {
+        "inputs": {name: _tensor_document(tensor, at) for at, (name, tensor) in enumerate(case.inputs.items())},
+        "nodes": nodes,
+        "outputs": case.outputs,
+    }
+    if shown := departures(case.presentation, PLAIN):
+        document["presentation"] = shown
+    if case.preceded_by:
+        document["preceded_by"] = [case_document(earlier) for earlier in case.preceded_by]
+    return document
+
+
+def departures(given: Any, default: Any) -> dict[str, Any]:
+    """The fields of a dataclass that differ from those of `default`."""
+    return {key: value for key, value in asdict(given).items() if value != getattr(default, key)}
+
+
+def _tensor_document(tensor: Tensor, position: int) -> dict[str, Any]:
+    document: dict[str, Any] = {"dtype": tensor.dtype, "shape": tensor.shape}
+    if isinstance(tensor.content, Fill):
+        if tensor.content != Fill(seed=position):
+            document["fill"] = departures(tensor.content, Fill()) or {"seed": 0}
+    elif not tensor.size:
+        document["values"] = []
+    elif tensor.size <= _LISTED_ELEMENTS:
+        document["values"] = values.encode(replace(tensor, shape=(tensor.size,)).stored(), tensor.dtype)
+    else:
+        document["packed"] = base64.b64encode(zlib.compress(tensor.content)).decode()
+    if tensor.constant:
+        document["constant"] = True
+    return document
+
+
+def _layout(part: Any, indent: str, *, spread: bool = True) -> str:
+    """JSON with one input or node a line, which is how people type it and how it reads best in a diff."""
+    flat = json.dumps(part)
+    nested = isinstance(part, dict) or (isinstance(part, list) and any(isinstance(each, dict) for each in part))
+    if not nested or not part or (not spread and (len(indent + flat) <= _LINE or "dtype" in part or "op" in part)):
+        return flat
+    inner = indent + "  "
+    if isinstance(part, list):
+        return "[\n" + ",\n".join(inner + _layout(each, inner, spread=False) for each in part) + f"\n{indent}]"
+    lines = (
+        f"{inner}{json.dumps(key)}: {_layout(each, inner, spread=not indent and key in ('inputs', 'nodes'))}"
+        for key, each in part.items()
+    )
+    return "{\n" + ",\n".join(lines) + f"\n{indent}}}"

@@ -1,0 +1,215 @@
+"""Puts cases to one target, and judges what comes back."""
+
+import time
+import traceback
+from collections import deque
+from collections.abc import Callable, Generator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+from math import inf
+from typing import Any
+
+from opconform.cases.model import MAX_ELEMENTS, Case
+from opconform.cases.ops import SHAPE_OPS
+from opconform.harness.target import Target
+from opconform.harness.verdict import Failure, Status, Verdict, judge
+from opconform.harness.worker import Reply, StartError, Worker
+from opconform.oracles.evaluate import Expectation, TooLargeError, expect
+from opconform.oracles.limits.model import Ruling
+from opconform.oracles.rules import Stance
+from opconform.targets.adapter import Job
+from opconform.targets.runner import Crashed, Hung, OurError, Outcome, Refused, Unsupported, UnsupportedError
+
+SEARCH_ELEMENTS = 2**23
+"""The most elements that a generated case may have values for. A chunk of them is in memory at once."""
+_REMEMBERED = 64
+
+
+@dataclass
+class Trial:
+    """One case on its way through the bench."""
+
+    case: Case
+    expectation: Expectation
+    ruling: Ruling | None = None
+    payloads: Sequence[Any] = ()
+    """Those of the cases that must precede it, then its own. Empty if it is not to run."""
+    outcome: Outcome | None = None
+    verdict: Verdict = Verdict(Status.UNSUPPORTED)  # noqa: RUF009
+    log: str = ""
+    company: tuple[Case, ...] = ()
+    """For a failure: the cases that ran before it in the same worker, or with it in its batch."""
+
+    def shows(self, failure: Failure) -> Failure | None:
+        """This trial's failure with the same symptom, if it has one."""
+        return next((each for each in self.verdict.failures if each.symptom == failure.symptom), None)
+
+    def skip(self, reason: str) -> "Trial":
+        self.payloads, self.outcome = (), Unsupported(reason)
+        self.verdict = Verdict(Status.UNSUPPORTED, reason=reason)
+        return self
+
+
+class Bench:
+    def __init__(self, target: Target, worker: Worker, timeout: float | None = None) -> None:
+        self.target, self.worker, self.adapter = target, worker, target.adapter
+        self.timeout = timeout or target.adapter.timeout
+        self.seconds_per_case = 0.0
+        """Of the quickest recent run, as a yardstick for telling a hang early."""
+        self._history: deque[Case] = deque(maxlen=_REMEMBERED)
+        try:
+            hello = worker.start()
+        except StartError as error:
+            raise target.cannot_start(error.why) from error
+        self.versions, self.decides = hello.versions, hello.decides
+        self.adapter.settings = {**self.adapter.settings, **hello.learnt}
+        self.scope = replace(target.scope, **hello.changes)
+        if "invalid" in target.spec.options:
+            self.scope = replace(self.scope, invalid=target.scope.invalid)
+        self.ops = tuple(self.adapter.ops if hello.ops is None else hello.ops)
+        """Those that it has."""
+        if self.decides and target.profile:
+            self.ops = tuple(op for op in self.ops if op in target.profile.ops)
+
+    @property
+    def default_ops(self) -> tuple[str, ...]:
+        """What a run searches when no op is named: also the tensor ops that a module lacks, to show the gap."""
+        if self.decides:
+            return self.ops
+        return tuple(dict.fromkeys([*self.adapter.ops, *(op for op in self.ops if op in SHAPE_OPS)]))
+
+    def expect(self, case: Case, most: int = SEARCH_ELEMENTS, *, values: bool = True) -> Trial:
+        """A trial that has its expectation and nothing else. It raises `TooLargeError` if it needs too many values."""
+        target = self.target
+        expectation = expect(
+            case, self.scope.dialect, values=values and not self.decides, stances=target.stances, most=most
+        )
+        ruling = target.profile.rule_on(expectation.facts) if target.profile and not expectation.rule else None
+        return Trial(case, expectation, ruling)
+
+    def prepare(self, case: Case, most: int = SEARCH_ELEMENTS, *, strict: bool = False) -> Trial:
+        """A trial that is ready to run, or already skipped. With `strict`, a case that is too large is an error."""
+        try:
+            trial = self.expect(case, most)
+            earlier = [self.expect(each, most) for each in case.preceded_by]
+        except TooLargeError:
+            if strict:
+                raise
+            return self.expect(case, values=False).skip("too large to make values for")
+        stance = trial.expectation.stance
+        if stance is Stance.UNPREDICTABLE:
+            return trial.skip("the specification leaves the result unpredictable")
+        if stance is not Stance.VALID and not self.scope.invalid:
+            return trial.skip("it is not given invalid or unspecified cases")
+        try:
+            trial.payloads = [self.adapter.prepare(self.job(each)) for each in (*earlier, trial)]
+        except UnsupportedError as error:
+            return trial.skip(str(error))
+        except Exception:
+            self._finish(trial, OurError(traceback.format_exc()), "")
+        return trial
+
+    def job(self, trial: Trial) -> Job:
+        case = replace(trial.case, preceded_by=()) if trial.case.preceded_by else trial.case
+        if (
+            not self.scope.declared
+            and trial.expectation.rule
+            and trial.expectation.rule.name.startswith("declared-type")
+        ):
+            raise UnsupportedError("it is not told result types, so it cannot be told a wrong one")
+        return Job(case, trial.expectation.types(case))
+
+    def run(
+        self,
+        trials: Sequence[Trial],
+        *,
+        timeout: float | None = None,
+        until: float = inf,
+        alone: Callable[[Trial], bool] = lambda trial: False,
+    ) -> Generator[Trial]:
+        """Each trial with its verdict, as it comes, until the time given. Those that `alone` picks join no batch.
+
+        The worker runs ahead, so read this to its end or close it before running anything else.
+        """
+        yield from (trial for trial in trials if not trial.payloads)
+        groups = self._grouped([trial for trial in trials if trial.payloads], alone)
+        broken: list[tuple[list[Trial], Reply]] = []
+        began, count = time.monotonic(), 0
+        with closing(self._replies(groups, timeout or self.timeout)) as replies:
+            for group, reply in replies:
+                if len(group) > 1 and not isinstance(reply.outcomes, list):
+                    broken.append((group, reply))
+                else:
+                    yield from self._settle(group, reply)
+                count += len(group)
+                if time.time() > until:
+                    break
+        if count:
+            pace = (time.monotonic() - began) / count
+            self.seconds_per_case = min(pace, 2 * self.seconds_per_case or inf)
+        for group, reply in broken:
+            if time.time() <= until:
+                yield from self._split(group, reply, timeout or self.timeout)
+
+    def check(self, case: Case, *, fresh: bool = False, timeout: float | None = None) -> Trial:
+        """Runs one case by itself; with `fresh`, in a worker that has run nothing."""
+        return self.rerun(self.prepare(case, MAX_ELEMENTS), fresh=fresh, timeout=timeout)
+
+    def rerun(self, trial: Trial, *, fresh: bool = False, timeout: float | None = None) -> Trial:
+        if fresh and self._history:
+            self.worker.retire()
+            self._history.clear()
+        (done,) = self.run([replace(trial)], timeout=timeout)
+        return done
+
+    def _grouped(self, trials: Sequence[Trial], alone: Callable[[Trial], bool]) -> list[list[Trial]]:
+        size = self.adapter.batch
+        if size == 1:
+            return [[trial] for trial in trials]
+        together, apart = [], []
+        for trial in trials:
+            risky = trial.expectation.rule and not self.adapter.batches_refusals
+            if risky or trial.case.preceded_by or alone(trial):
+                apart.append([trial])
+            else:
+                together.append(trial)
+        return [together[start : start + size] for start in range(0, len(together), size)] + apart
+
+    def _replies(self, groups: Sequence[list[Trial]], timeout: float) -> Generator[tuple[list[Trial], Reply]]:
+        payloads = [[payload for trial in group for payload in trial.payloads] for group in groups]
+        try:
+            with closing(self.worker.run(payloads, timeout)) as replies:
+                yield from zip(groups, replies, strict=True)
+        except StartError as error:
+            raise self.target.cannot_start(error.why) from error
+
+    def _settle(self, group: list[Trial], reply: Reply) -> list[Trial]:
+        outcomes = reply.outcomes[-len(group) :] if isinstance(reply.outcomes, list) else [reply.outcomes]
+        for trial, outcome in zip(group, outcomes, strict=True):
+            self._finish(trial, outcome, reply.log)
+            if trial.verdict.failures:
+                trial.company = tuple(each.case for each in group if each is not trial) or tuple(self._history)
+        self._history.extend(trial.case for trial in group)
+        if reply.last:
+            self._history.clear()
+        return group
+
+    def _finish(self, trial: Trial, outcome: Outcome, log: str) -> None:
+        trial.outcome, trial.log = outcome, log
+        # A partitioner says no with a decision. A refusal is a delegated case that did not compile.
+        ruling = None if self.decides and isinstance(outcome, Refused) else trial.ruling
+        trial.verdict = judge(trial.case, trial.expectation, outcome, ruling, self.target.relaxation, log)
+
+    def _split(self, group: list[Trial], reply: Reply, timeout: float) -> list[Trial]:
+        """Finds who broke a batch. If no part of it breaks, the last case stands for it, with the rest as company."""
+        halves = [group[: len(group) // 2], group[len(group) // 2 :]]
+        for half, answer in list(self._replies(halves, timeout)):
+            if len(half) > 1 and not isinstance(answer.outcomes, list):
+                self._split(half, answer, timeout)
+            else:
+                self._settle(half, answer)
+        assert not isinstance(reply.outcomes, list)
+        if not any(isinstance(trial.outcome, (Refused, Crashed, Hung, OurError, Unsupported)) for trial in group):
+            self._finish(group[-1], reply.outcomes, reply.log)
+            group[-1].company = tuple(trial.case for trial in group[:-1])
+        return group

@@ -1,0 +1,69 @@
+"""Makes one finding of each bug, from the sightings of any number of workers and shards."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from opconform.harness.results import Finding
+
+
+def consolidate(sightings: Iterable[Finding]) -> list[Finding]:
+    """New findings first. Each keeps the fixture of its smallest sighting."""
+    by_symptom: dict[tuple[str, str], list[Finding]] = defaultdict(list)
+    by_entry: dict[tuple[str, str], list[Finding]] = defaultdict(list)
+    for each in sightings:
+        (
+            by_entry[each.target, each.known.name] if each.known else by_symptom[each.target, each.symptom or each.id]
+        ).append(each)
+    findings = [_joined(group) for key in sorted(by_entry) if (group := by_entry[key])]
+    findings += [_joined(group) for alike in by_symptom.values() for group in _by_cause(alike)]
+    return sorted(_with_unique_ids(findings), key=lambda each: (each.status != "new", each.target, each.ops, each.id))
+
+
+def _by_cause(alike: Sequence[Finding]) -> list[list[Finding]]:
+    """One symptom is several bugs only if their shrunk cases need different things to fail."""
+    groups: list[list[Finding]] = []
+    for each in sorted(
+        alike, key=lambda each: (each.cause is None, len(each.cause or ()), each.cause or (), each.size)
+    ):
+        home = next((group for group in groups if _is_same_bug(group[0], each)), None)
+        if home is None:
+            groups.append([each])
+        else:
+            home.append(each)
+    return groups
+
+
+def _is_same_bug(plainer: Finding, other: Finding) -> bool:
+    if plainer.cause is None or other.cause is None:
+        return True
+    ops = [{mark for mark in each.cause or () if mark.startswith("op:")} for each in (plainer, other)]
+    # Graphs that share an op and need the same traits are taken for one bug of that op, whatever stands beside it.
+    return set(plainer.cause) - (ops[0] if ops[0] & ops[1] else set()) <= set(other.cause)
+
+
+def _joined(group: Sequence[Finding]) -> Finding:
+    best = min(
+        group, key=lambda each: (each.intermittent, each.cause is None, len(each.cause or ()), each.size, each.fixture)
+    )
+    earlier = min((each for each in group if each.change == "still failing"), key=lambda each: each.id, default=None)
+    return replace(
+        best,
+        id=earlier.id if earlier else best.symptom or best.id,
+        change=earlier.change if earlier else best.change,
+        count=sum(each.count for each in group),
+        searched=tuple(sorted({op for each in group for op in each.searched})),
+    )
+
+
+def _with_unique_ids(findings: Sequence[Finding]) -> Iterable[Finding]:
+    """Where bugs share a symptom, the first keeps its hash as the id, and each other adds a hash of its cause."""
+    taken = set()
+    for finding in sorted(findings, key=lambda each: each.change != "still failing"):
+        name = finding.id
+        while (finding.target, name) in taken:
+            mark = hashlib.sha256(repr((name, finding.known and finding.known.name, finding.cause)).encode())
+            name = f"{finding.symptom or finding.id}-{mark.hexdigest()[:4]}"
+        taken.add((finding.target, name))
+        yield replace(finding, id=name)

@@ -1,0 +1,103 @@
+"""Takes one failure to a confirmed, shrunk case."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from opconform.cases.dtypes import DType
+from opconform.cases.model import MAX_ELEMENTS, Case
+from opconform.harness.bench import Bench, Trial
+from opconform.harness.ledger import Ledger
+from opconform.harness.shrinking.details import data_names, written_out
+from opconform.harness.shrinking.reducer import causes, reduce
+from opconform.harness.verdict import Failure, Kind
+from opconform.harness.worker import RUNAWAY
+from opconform.oracles.evaluate import Expectation
+
+SHRINK_SECONDS = 20.0
+SLOW_SHRINK_SECONDS = 40.0
+_CONFIRM_FACTOR = 2
+_RETRIES = 3
+_FROM_OUTSIDE = ("killed by SIGKILL", "killed by SIGTERM", RUNAWAY)
+
+
+@dataclass(frozen=True)
+class Conclusion:
+    trial: Trial
+    failure: Failure
+    cause: frozenset[str] | None = None
+    intermittent: bool = False
+
+
+def marks(trial: Trial) -> frozenset[str]:
+    """What could be the cause of a failure of this case: its boundaries, its dtype and, in a graph, its ops."""
+    case = trial.case
+    dtypes = {case.inputs[name].dtype for name in data_names(case)} - {DType.FLOAT32}
+    ops = case.ops if len(case.nodes) > 1 else ()
+    return causes(case, trial.expectation) | {*(f"dtype:{dtype}" for dtype in dtypes), *(f"op:{op}" for op in ops)}
+
+
+def quick_timeout(bench: Bench) -> float:
+    """Enough to recognise a hang that has been confirmed once."""
+    return min(bench.timeout, max(0.2, 20 * bench.seconds_per_case, bench.timeout / 8 * bench.adapter.slow))
+
+
+def confirm(bench: Bench, trial: Trial, failure: Failure) -> Conclusion | None:
+    """Runs the case again in a fresh worker. None if what happened was not the target's doing."""
+    timeout = bench.timeout * (_CONFIRM_FACTOR if failure.kind is Kind.HANG else 1)
+    again = bench.rerun(trial, fresh=True, timeout=timeout)
+    if again.verdict.failures:
+        return Conclusion(again, again.shows(failure) or again.verdict.failures[0])
+    if trial.company:
+        again = bench.check(replace(trial.case, preceded_by=trial.company), fresh=True, timeout=timeout)
+        if same := again.shows(failure):
+            return Conclusion(again, same)
+    if failure.kind is Kind.HANG or failure.message.startswith(_FROM_OUTSIDE):
+        return None
+    return Conclusion(trial, failure, intermittent=True)
+
+
+def shrink(bench: Bench, ledger: Ledger, found: Conclusion, deadline: float) -> Conclusion:
+    """The smallest case that shows the same symptom in a fresh worker, and is not a known failure."""
+    deadline = min(deadline, time.time() + (SLOW_SHRINK_SECONDS if bench.adapter.slow else SHRINK_SECONDS))
+    # Candidates share a worker, which is quick. If what they left behind misled us, each gets its own.
+    for fresh in (True,) if found.trial.case.preceded_by else (False, True):
+        case, finished = _reduced(bench, ledger, found, deadline, fresh=fresh)
+        cause = marks(bench.expect(case, values=False)) if finished else None
+        if written_out(case) == found.trial.case:
+            return replace(found, cause=cause)
+        for attempt in range(1 if found.failure.kind is Kind.HANG else _RETRIES):
+            trial = bench.check(written_out(case), fresh=True)
+            if same := trial.shows(found.failure):
+                return Conclusion(trial, same, cause, intermittent=attempt > 0)
+    return found
+
+
+def _reduced(bench: Bench, ledger: Ledger, found: Conclusion, deadline: float, *, fresh: bool) -> tuple[Case, bool]:
+    failure, ruling = found.failure, found.trial.ruling
+    timeout = quick_timeout(bench) if failure.kind is Kind.HANG else None
+
+    def expect(case: Case) -> Expectation:
+        return bench.expect(case, values=False).expectation
+
+    def first_failing(cases: Sequence[Case]) -> Case | None:
+        trials = [bench.prepare(case, MAX_ELEMENTS) for case in cases]
+        if failure.kind is Kind.WRONG_DECISION and ruling:
+            trials = [each for each in trials if each.ruling and each.ruling.answer is ruling.answer]
+        if not trials:
+            return None
+        ran = (
+            [bench.rerun(trials[0], fresh=True, timeout=timeout)] if fresh else list(bench.run(trials, timeout=timeout))
+        )
+        for trial in ran if fresh else trials:
+            if (same := trial.shows(failure)) and not ledger.match(trial, same):
+                return trial.case
+        return None
+
+    # A batch that fails as a whole has to be split again, so only wrong results gain from trying several at once.
+    breaks_batch = failure.kind in (Kind.CRASH, Kind.HANG) or (
+        failure.kind is Kind.REFUSED and not bench.adapter.batches_refusals
+    )
+    return reduce(
+        found.trial.case, expect, first_failing, deadline, 1 if fresh or breaks_batch else min(bench.adapter.batch, 8)
+    )

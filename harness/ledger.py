@@ -1,0 +1,83 @@
+"""The known failures of one target, held to their fixtures."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from opconform.harness.bench import Bench, Trial
+from opconform.harness.known import KnownFailure
+from opconform.harness.verdict import Failure, Kind, Status
+
+_KNOWN_HANG_SECONDS = 2.0
+
+
+@dataclass(frozen=True)
+class Proof:
+    """How an entry's fixture fared."""
+
+    trial: Trial
+    failure: Failure | None
+    """The entry's symptom, if the fixture still shows it."""
+    stale: str = ""
+    """Otherwise, what happened instead."""
+
+
+class Ledger:
+    def __init__(self, bench: Bench, known: Sequence[KnownFailure]) -> None:
+        self.bench = bench
+        version = next(iter(bench.versions.values()))
+        self.entries = [
+            each for each in known if each.entry.applies_to(bench.target.spec, bench.adapter.settings, version)
+        ]
+        self._proofs: dict[int, Proof] = {}
+
+    @property
+    def hang_timeout(self) -> float:
+        """A known hang need not be waited out in full to be recognised."""
+        return min(self.bench.timeout, max(_KNOWN_HANG_SECONDS, self.bench.timeout / 8))
+
+    def proof(self, known: KnownFailure) -> Proof:
+        if id(known) not in self._proofs:
+            self._proofs[id(known)] = self._prove(known)
+        return self._proofs[id(known)]
+
+    def _prove(self, known: KnownFailure) -> Proof:
+        entry, case = known.entry, known.fixture.case
+        timeout = self.hang_timeout if entry.kind == (Kind.HANG,) else None
+        trial = self.bench.check(case, fresh=bool(case.preceded_by), timeout=timeout)
+        failure = next(filter(entry.has_symptom, trial.verdict.failures), None)
+        if failure and not any(entry.conditions_met(case, trial.expectation)):
+            return Proof(trial, None, "its fixture does not meet its own `when`")
+        if failure or entry.intermittent:
+            return Proof(trial, failure)
+        if trial.verdict.failures:
+            return Proof(trial, None, f"its fixture now fails in another way ({trial.verdict.failures[0].kind})")
+        if trial.verdict.status is Status.PASSED:
+            return Proof(trial, None, "its fixture now passes")
+        return Proof(trial, None, f"its fixture is now {trial.verdict.status.value}: {trial.verdict.reason}")
+
+    def candidates(self, trial: Trial, failure: Failure, *, loosely: bool = False) -> Iterator[KnownFailure]:
+        """The entries that describe the failure, stale or not.
+
+        In a graph, a vague symptom and a node that meets a single-op condition prove nothing: another node may be at
+        fault. Such entries count only `loosely`.
+        """
+        proven = loosely or len(trial.case.nodes) == 1 or not failure.is_vague
+        for known in self.entries:
+            if known.entry.has_symptom(failure) and any(
+                proven or when.needs_graph for when in known.entry.conditions_met(trial.case, trial.expectation)
+            ):
+                yield known
+
+    def match(self, trial: Trial, failure: Failure, *, loosely: bool = False) -> KnownFailure | None:
+        return next(
+            (each for each in self.candidates(trial, failure, loosely=loosely) if not self.proof(each).stale), None
+        )
+
+    def foresees(self, trial: Trial, *kinds: Kind) -> KnownFailure | None:
+        """An entry of one of these kinds whose condition the case meets, before it has run."""
+        for known in self.entries:
+            if not set(kinds).isdisjoint(known.entry.kind) and any(
+                known.entry.conditions_met(trial.case, trial.expectation)
+            ):
+                return known
+        return None

@@ -1,0 +1,155 @@
+"""Runs stored cases: regressions, the fixtures of known failures, and the findings of a baseline."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from opconform.cases.errors import InputError
+from opconform.cases.files import Fixture
+from opconform.cases.model import MAX_ELEMENTS
+from opconform.harness.bench import Trial
+from opconform.harness.events import Event, Sighting
+from opconform.harness.evidence import printable, symptom_id
+from opconform.harness.investigation import Conclusion, confirm, shrink
+from opconform.harness.known import KnownFailure
+from opconform.harness.results import Finding, Replay
+from opconform.harness.shrinking import graph
+from opconform.harness.triage import Bug, Triage
+from opconform.harness.verdict import Failure, Kind, Status
+
+_INTERMITTENT_TRIES = 20
+_AT_ONCE = 100
+
+
+@dataclass(frozen=True)
+class Stored:
+    name: str
+    fixture: Fixture
+
+
+@dataclass(frozen=True)
+class Replayed:
+    row: Replay
+    bugs: Sequence[Bug] = ()
+
+
+def replay(
+    triage: Triage, stored: Sequence[Stored], *, shrinking: bool = False, strict: bool = False
+) -> list[Replayed]:
+    """With `strict`, a fixture that its own target cannot run any more is a failure, and not unsupported."""
+    bench, typed = triage.bench, triage.bench.target.spec.typed
+    done = []
+    for start in range(0, len(stored), _AT_ONCE):
+        ready, errors, elements = [], [], 0
+        for each in stored[start : start + _AT_ONCE]:
+            try:
+                trial = bench.prepare(each.fixture.case, MAX_ELEMENTS, strict=True)
+            except InputError as error:
+                errors.append(f"{each.name}: {error}")
+                continue
+            if trial.case.preceded_by or (elements := elements + _elements(trial)) > MAX_ELEMENTS:
+                done.append(_settle(triage, each, bench.rerun(trial, fresh=True), shrinking=shrinking, strict=strict))
+            else:
+                ready.append((each, trial))
+        list(bench.run([trial for _, trial in ready], alone=lambda trial: True))
+        done += [_settle(triage, each, trial, shrinking=shrinking, strict=strict) for each, trial in ready]
+        triage.emit(Event(errors=tuple(errors)))
+    errors = [
+        f"opconform's adapter for {typed} failed on {each.row.file}:\n{each.row.detail}"
+        for each in done
+        if each.row.result == "error"
+    ]
+    triage.emit(Event(replays=tuple(each.row for each in done), repeats=triage.flush(), errors=tuple(errors)))
+    return done
+
+
+def _elements(trial: Trial) -> int:
+    return sum(array.size for array in trial.expectation.values.values())
+
+
+def _settle(triage: Triage, stored: Stored, trial: Trial, *, shrinking: bool, strict: bool) -> Replayed:
+    spec = triage.bench.target.spec
+    trial = _persist(triage, stored.fixture, trial)
+    bugs = _bugs(triage, stored.fixture, trial, shrinking=shrinking)
+    if trial.verdict.failures and not bugs:
+        trial = triage.bench.rerun(trial, fresh=True, timeout=2 * triage.bench.timeout)
+    triage.count(bugs, "")
+    verdict = trial.verdict
+    result, detail = verdict.status.value, verdict.reason
+    if verdict.failures:
+        result, detail = verdict.failures[0].kind.value, verdict.failures[0].message[:2000]
+    elif strict and verdict.status is Status.UNSUPPORTED and stored.fixture.target == spec.identity:
+        result = "cannot run"
+    names = [bug.finding.known.name if bug.finding.known else "" for bug in bugs]
+    return Replayed(
+        Replay(printable(stored.name), spec.typed, result, printable(detail), names[0] if names and all(names) else ""),
+        bugs,
+    )
+
+
+def _persist(triage: Triage, fixture: Fixture, trial: Trial) -> Trial:
+    """One pass says little about a failure that came and went."""
+    for _ in range(_INTERMITTENT_TRIES if fixture.finding.get("intermittent") and trial.payloads else 0):
+        if trial.verdict.failures:
+            break
+        trial = triage.bench.rerun(trial)
+    return trial
+
+
+def _bugs(triage: Triage, fixture: Fixture, trial: Trial, *, shrinking: bool, inherited: str = "") -> list[Bug]:
+    bugs = []
+    for failure in trial.verdict.failures:
+        if known := triage.ledger.match(trial, failure) or _known_node(triage, trial, failure):
+            bugs.append(triage.known_bug(known, trial, failure))
+            continue
+        symptom = symptom_id(triage.bench.target.spec.identity, trial.case, failure)
+        seen = triage.bugs.get(symptom) and not shrinking and not inherited and failure.kind is not Kind.HANG
+        if not (found := Conclusion(trial, failure) if seen else confirm(triage.bench, trial, failure)):
+            continue
+        if shrinking and not found.intermittent:
+            found = shrink(triage.bench, triage.ledger, found, triage.deadline)
+        elif fixture.finding.get("symptom") == symptom and isinstance(cause := fixture.finding.get("cause"), list):
+            found = replace(found, cause=frozenset(map(str, cause)))
+        bugs.append(triage.record(found, inherited=inherited, stored=not shrinking))
+    return bugs
+
+
+def _known_node(triage: Triage, trial: Trial, failure: Failure) -> KnownFailure | None:
+    """The known failure of a single node, if the graph passes once that node is replaced by its right result."""
+    case, bench = trial.case, triage.bench
+    if len(case.nodes) == 1 or not triage.ledger.entries:
+        return None
+    blamed = {}
+    for node in case.nodes:
+        if single := graph.alone(case, trial.expectation, node):
+            ran = bench.check(single)
+            if known := next(filter(None, (triage.ledger.match(ran, each) for each in ran.verdict.failures)), None):
+                blamed[node.output] = known
+    rest = graph.without(case, trial.expectation, blamed) if blamed else None
+    return None if rest and bench.check(rest).verdict.failures else next(iter(blamed.values()), None)
+
+
+def recheck_known(triage: Triage, known: KnownFailure) -> Bug | None:
+    """Replays an entry's fixture. An entry that it no longer bears out is reported as stale."""
+    if notice := triage.stale_notice(known):
+        triage.emit(Event(stale=(notice,)))
+        return None
+    proof = triage.ledger.proof(known)
+    return triage.known_bug(known, proof.trial, proof.failure) if proof.failure else None
+
+
+def recheck_finding(triage: Triage, earlier: Finding, fixture: Fixture, text: str) -> Replayed:
+    """Replays a finding of the baseline, and reports it as fixed if it passes."""
+    bench, typed = triage.bench, triage.bench.target.spec.typed
+    trial = _persist(triage, fixture, bench.check(fixture.case, fresh=bool(fixture.case.preceded_by)))
+    bugs = _bugs(triage, fixture, trial, shrinking=False, inherited=earlier.id)
+    triage.count(bugs, "")
+    verdict = trial.verdict
+    row = Replay(f"baseline finding {earlier.id}", typed, verdict.status.value, printable(verdict.reason))
+    if verdict.status in (Status.UNSUPPORTED, Status.ERROR):
+        row = replace(row, result="cannot run")
+        triage.emit(Event(replays=(row,)))
+    elif not bugs:
+        fixed = replace(earlier, target=typed, change="fixed", count=0, searched=())
+        triage.emit(Event(sightings=(Sighting(f"fixed {typed} {earlier.id}", fixed, text),)))
+    triage.emit(Event(repeats=triage.flush(), still_failing=tuple(bug.token for bug in bugs)))
+    return Replayed(row, bugs)

@@ -1,0 +1,118 @@
+"""Runs chunks of generated cases on one target. The search goes on after a failure."""
+
+import time
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from math import inf
+
+from opconform.cases.model import Case
+from opconform.harness.bench import Trial
+from opconform.harness.events import Event
+from opconform.harness.evidence import printable
+from opconform.harness.investigation import quick_timeout
+from opconform.harness.results import Finding
+from opconform.harness.tally import tally
+from opconform.harness.triage import Triage
+from opconform.harness.verdict import Kind, Status, Verdict
+from opconform.harness.worker import OutOfTimeError
+
+_HANGS_TO_SIT_OUT = 8
+"""After this many of one hang, cases that would hang in the same way are counted and not run."""
+
+
+class Search:
+    def __init__(self, triage: Triage, op: str, *, fail_fast: bool = False) -> None:
+        self.triage, self.bench, self.op, self.fail_fast = triage, triage.bench, op, fail_fast
+        self.new: dict[str, Finding] = {}
+        self.errors: dict[str, str] = {}
+        self.judged = 0
+        self._hangs: Counter[str] = Counter()
+        self._foresees = any(Kind.HANG in known.entry.kind for known in triage.ledger.entries)
+
+    def run(self, chunks: Iterable[Sequence[Case]], until: float = inf) -> None:
+        for cases in chunks:
+            done: list[Trial] = []
+            try:
+                self._run_chunk([self.bench.prepare(case) for case in cases], done, until)
+            except OutOfTimeError:
+                until = 0
+            self._report(done)
+            if time.time() > until or self._must_stop:
+                return
+
+    @property
+    def _must_stop(self) -> bool:
+        return self.fail_fast and bool(self.new)
+
+    def _run_chunk(self, waiting: list[Trial], done: list[Trial], until: float) -> None:
+        """Failures wait for the end of the chunk, except those that make it dear to go on without looking into them."""
+        while waiting and time.time() <= until and not self._must_stop:
+            suspects = {id(trial) for trial in waiting if self._may_hang(trial)}
+            ordinary = [trial for trial in waiting if id(trial) not in suspects]
+            before = len(done)
+            if ordinary:
+                ran = self.bench.run(ordinary, until=until, alone=self._breaks_batches)
+            else:
+                ran = self.bench.run(waiting[:1], timeout=self._suspect_timeout(waiting[0]), until=until)
+            for trial in ran:
+                done.append(trial)
+                if trial.verdict.failures and self._is_urgent(trial):
+                    break
+            ran.close()
+            self._account(done[before:])
+            finished = {id(trial) for trial in done[before:]}
+            waiting = [trial for trial in waiting if id(trial) not in finished]
+
+    def _is_urgent(self, trial: Trial) -> bool:
+        """A hang is, since more may follow; and so is the first sight of anything, which must reach the disk."""
+        failure = trial.verdict.failures[0]
+        return failure.kind is Kind.HANG or (
+            self.bench.adapter.batch == 1 and not self.triage.is_familiar(trial, failure)
+        )
+
+    def _hang_name(self, trial: Trial) -> str | None:
+        if (
+            self._foresees
+            and (known := self.triage.ledger.foresees(trial, Kind.HANG))
+            and not self.triage.ledger.proof(known).stale
+        ):
+            return known.entry.name
+        bug = self.triage.explaining(trial, Kind.HANG) if self._hangs else None
+        return bug.finding.id if bug else None
+
+    def _may_hang(self, trial: Trial) -> bool:
+        name = self._hang_name(trial) if trial.payloads else None
+        if name and self._hangs[name] >= _HANGS_TO_SIT_OUT:
+            trial.skip(f"not run, since cases like it hang ({name})")
+        return bool(name and trial.payloads)
+
+    def _suspect_timeout(self, trial: Trial) -> float:
+        ledger = self.triage.ledger
+        return ledger.hang_timeout if ledger.foresees(trial, Kind.HANG) else quick_timeout(self.bench)
+
+    def _breaks_batches(self, trial: Trial) -> bool:
+        kinds = (Kind.CRASH,) if self.bench.adapter.batches_refusals else (Kind.CRASH, Kind.REFUSED)
+        return self.triage.ledger.foresees(trial, *kinds) is not None
+
+    def _account(self, trials: Sequence[Trial]) -> None:
+        for trial in trials:
+            if trial.verdict.status is Status.ERROR:
+                self.errors.setdefault(trial.verdict.reason.strip().splitlines()[-1][:60], trial.verdict.reason)
+            if not trial.verdict.failures or self._must_stop:
+                continue
+            if not (bugs := self.triage.take(trial, self.op)):
+                trial.verdict = Verdict(Status.INCONCLUSIVE, reason="it was slow or was killed once, and not again")
+            for bug in bugs:
+                if bug.finding.status == "new":
+                    self.new[bug.finding.id] = bug.finding
+                if trial.verdict.failures[0].kind is Kind.HANG:
+                    self._hangs[bug.finding.known.name if bug.finding.known else bug.finding.id] += 1
+
+    def _report(self, trials: Sequence[Trial]) -> None:
+        typed = self.bench.target.spec.typed
+        cell = tally(typed, self.op, trials, delegates=self.bench.adapter.delegates)
+        self.judged += cell.cases
+        errors = [
+            printable(f"opconform's adapter for {typed} failed on {self.op}:\n{each}") for each in self.errors.values()
+        ]
+        self.triage.emit(Event(cells=(cell,), repeats=self.triage.flush(), errors=tuple(errors[:3])))

@@ -1,0 +1,195 @@
+"""Moves that make a case plainer without changing its shapes: presentation, dtype, parameters and values."""
+
+from collections.abc import Iterator
+from dataclasses import fields, replace
+from typing import Any
+
+import numpy as np
+
+from opconform.cases.dtypes import ALL_DTYPES, DType
+from opconform.cases.fill import Fill, Pattern
+from opconform.cases.model import PLAIN, Case, Tensor
+from opconform.cases.ops import OPS, SHAPE_OPS
+from opconform.cases.traits import NodeFacts
+from opconform.cases.windows import slice_positions
+from opconform.harness.shrinking.axes import smaller_than, with_args
+from opconform.harness.shrinking.graph import sublists
+from opconform.oracles.evaluate import Expectation
+
+LISTED = 24
+"""Tensors up to this size are written out, so that a fixture shows its values."""
+
+
+def plainer_presentation(case: Case, expectation: Expectation) -> Iterator[Case]:
+    yield replace(case, presentation=PLAIN)
+    for field in fields(PLAIN):
+        yield replace(case, presentation=replace(case.presentation, **{field.name: getattr(PLAIN, field.name)}))
+    yield replace(case, inputs={name: replace(tensor, constant=False) for name, tensor in case.inputs.items()})
+    yield from (
+        case.with_input(name, replace(each, constant=False)) for name, each in case.inputs.items() if each.constant
+    )
+    for facts in expectation.facts:
+        node = facts.node
+        if node.declared:
+            yield case.with_node(replace(node, declared=None))
+        if node.references() and not any(isinstance(facts.args[key], str) for key in node.references()):
+            yield case.with_node(replace(node, args=facts.args)).pruned()
+            for key in node.references():
+                yield case.with_node(replace(node, args={**node.args, key: facts.args[key]})).pruned()
+
+
+def data_names(case: Case) -> list[str]:
+    """The inputs whose values only move, as against conditions, indices, parameters and shape values."""
+    steering = case.parameter_names()
+    for node in case.nodes:
+        if node.op in SHAPE_OPS and node.op != "dim":
+            steering.update(node.inputs)
+        steering.update({"select_v2": node.inputs[:1], "gather_elements": node.inputs[1:]}.get(node.op, ()))
+    return [name for name in case.inputs if name not in steering]
+
+
+def plainer_dtypes(case: Case, expectation: Expectation) -> Iterator[Case]:
+    data = data_names(case)
+    for old in dict.fromkeys(case.inputs[name].dtype for name in data):
+        for new, keep_values in ((new, keep) for new in ALL_DTYPES[: ALL_DTYPES.index(old)] for keep in (True, False)):
+            changed = case
+            for position, (name, tensor) in enumerate(case.inputs.items()):
+                if name in data and tensor.dtype is old:
+                    changed = changed.with_input(
+                        name,
+                        _cast(tensor, new) if keep_values else replace(tensor, dtype=new, content=Fill(seed=position)),
+                    )
+            for facts in expectation.facts:
+                node = facts.node
+                if node.op == "pad" and facts.operands[0].dtype is old:
+                    value = _cast(Tensor.of(node.args["value"] if keep_values else 77, old), new)
+                    node = replace(node, args={**node.args, "value": value.numbers().item()})
+                if node.declared and node.declared.dtype is old:
+                    node = replace(node, declared=replace(node.declared, dtype=new))
+                changed = changed.with_node(node)
+            yield changed
+    for name, tensor in case.inputs.items():
+        if name not in data and tensor.dtype is DType.INT32:
+            yield case.with_input(name, _cast(tensor, DType.INT64))
+
+
+def _cast(tensor: Tensor, dtype: DType) -> Tensor:
+    if isinstance(tensor.content, Fill):
+        return replace(tensor, dtype=dtype)
+    numbers = tensor.numbers() if dtype.is_complex else tensor.numbers().real
+    with np.errstate(all="ignore"):
+        return Tensor.of(numbers.astype(dtype.numpy), constant=tensor.constant)
+
+
+def plainer_parameters(case: Case, expectation: Expectation) -> Iterator[Case]:
+    for facts in expectation.facts:
+        yield from (with_args(case, facts.node, args) for args in _plainer_args(facts))
+
+
+def _plainer_args(facts: NodeFacts) -> Iterator[dict[str, Any]]:
+    args, op = facts.args, facts.node.op
+    if op == "pad":
+        yield {"mode": "constant"}
+        yield {"value": Tensor.of(0, facts.operands[0].dtype).numbers().item()}
+        yield {"value": Tensor.of(77, facts.operands[0].dtype).numbers().item()}
+    if op == "transpose" and facts.result:
+        perm = args["perm"]
+        yield {"perm": tuple(range(len(perm)))}
+        yield from ({"perm": (*perm[:at], perm[at + 1], perm[at], *perm[at + 2 :])} for at in range(len(perm) - 1))
+    if op == "slice" and facts.result:
+        yield from _plainer_windows(facts)
+    lists = [key for key in ("starts", "ends", "axes", "steps", "values") if isinstance(args.get(key), tuple)]
+    for kept in sublists(count) if lists and (count := min(len(args[key]) for key in lists)) > 1 else ():
+        yield {key: tuple(args[key][at] for at in kept) + args[key][count:] for key in lists}
+    if isinstance(args.get("axes"), tuple) and op != "slice":
+        yield {"axes": tuple(sorted(args["axes"]))}
+    rank = facts.result.rank if op == "unsqueeze" and facts.result else facts.operands[0].rank if facts.operands else 0
+    for key, arg in args.items():
+        span = facts.operands[0].shape[args["dim"]] if key == "index" and facts.result else rank
+        if key == "value" or isinstance(arg, str):
+            continue
+        if isinstance(arg, int):
+            yield from ({key: number} for number in _plainer_numbers(arg, span))
+        else:
+            for at, entry in enumerate(arg[:64]):
+                yield from ({key: (*arg[:at], number, *arg[at + 1 :])} for number in _plainer_numbers(entry, span))
+
+
+def _plainer_windows(facts: NodeFacts) -> Iterator[dict[str, Any]]:
+    """The same slice, written without clamping and from the front."""
+    args, shape = facts.args, facts.operands[0].shape
+    for at, axis in enumerate(args["axes"]):
+        kept = slice_positions(shape[axis], args["starts"][at], args["ends"][at], args["steps"][at])
+        plain = {"starts": max(kept.start, 0), "ends": kept.stop if kept.stop >= 0 else -shape[axis] - 1}
+        for edit in (
+            plain,
+            *({key: value} for key, value in plain.items()),
+            {"starts": 0, "ends": shape[axis], "steps": 1},
+        ):
+            yield {key: (*args[key][:at], value, *args[key][at + 1 :]) for key, value in edit.items()}
+
+
+def _plainer_numbers(number: int, span: int) -> list[int]:
+    sizes = smaller_than(abs(number))
+    sizes = [0, *sizes[:3], span, span + 1, *sizes[3:8], *sizes[8:][-3:]] if number else []
+    return [*([number + span] if -span <= number < 0 else ()), *sizes, *(-size for size in sizes if number < 0)]
+
+
+def plainer_values(case: Case, expectation: Expectation) -> Iterator[Case]:
+    yield with_plain_data(case)
+    parameters, data = case.parameter_names(), data_names(case)
+    for position, (name, tensor) in enumerate(case.inputs.items()):
+        if name in parameters or not tensor.size:
+            continue
+        plain = replace(tensor, content=Fill(seed=position) if name in data else Fill(Pattern.SCATTER))
+        yield case.with_input(name, plain)
+        if name not in data:
+            yield case.with_input(name, replace(tensor, content=Fill(Pattern.SCATTER, 0, 1, 1)))
+        if tensor.size <= LISTED and tensor.rank <= 32:
+            for at in range(tensor.size):
+                values = tensor.stored().copy()
+                values.flat[at] = plain.stored().flat[at]
+                yield case.with_input(name, replace(tensor, content=values.tobytes()))
+                if name not in data and tensor.dtype.is_integer and (number := int(tensor.stored().flat[at])):
+                    for plainer in _plainer_numbers(number, 0)[:8]:
+                        values.flat[at] = plainer
+                        yield case.with_input(name, replace(tensor, content=values.tobytes()))
+
+
+def with_plain_data(case: Case) -> Case:
+    """With no special values anywhere."""
+    data = data_names(case)
+    inputs = {
+        name: replace(tensor, content=Fill(seed=position)) if name in data else tensor
+        for position, (name, tensor) in enumerate(case.inputs.items())
+    }
+    nodes = (
+        replace(node, args={**node.args, "value": type(node.args["value"])(77)}) if node.op == "pad" else node
+        for node in case.nodes
+    )
+    return replace(case, inputs=inputs, nodes=tuple(nodes))
+
+
+def written_out(case: Case) -> Case:
+    """With plain names, and small tensors' values listed."""
+    case = _renamed(case)
+    inputs = {
+        name: replace(tensor, content=tensor.to_bytes()) if tensor.size <= LISTED else tensor
+        for name, tensor in case.inputs.items()
+    }
+    return replace(case, inputs=inputs, preceded_by=tuple(map(written_out, case.preceded_by)))
+
+
+def _renamed(case: Case) -> Case:
+    """A single node's tensors under the names of its signature, whatever they were called in the graph it came from."""
+    if len(case.nodes) > 1:
+        return case
+    (node,) = case.nodes
+    signature = OPS[node.op]
+    wanted = [f"x{at}" for at in range(len(node.inputs))] if signature.variadic else signature.inputs
+    names: dict[str, str] = {}
+    for old, new in [*zip(node.inputs, wanted, strict=True), *((name, key) for key, name in node.references().items())]:
+        names.setdefault(old, new)
+    args = {**node.args, **{key: names[name] for key, name in node.references().items()}}
+    node = replace(node, inputs=tuple(names[name] for name in node.inputs), args=args, output="out")
+    return replace(case, inputs={new: case.inputs[old] for old, new in names.items()}, nodes=(node,), outputs=("out",))

@@ -1,0 +1,80 @@
+"""Moves that take nodes out of a graph."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+
+from opconform.cases.model import Case, Node, Tensor
+from opconform.cases.ops import OPS
+from opconform.oracles.evaluate import Expectation
+
+
+def _as_input(case: Case, expectation: Expectation, name: str) -> Tensor | None:
+    """A node's right result as an input, constant if all that it was made from is."""
+    facts = next((each for each in expectation.facts if each.node.output == name), None)
+    if facts is None or facts.result is None:
+        return None
+    constant = not replace(case, outputs=(name,)).pruned().fed()
+    if name in expectation.values:
+        return Tensor.of(expectation.values[name], constant=constant)
+    return Tensor(facts.result.dtype, facts.result.shape, constant=constant)
+
+
+def without(case: Case, expectation: Expectation, cut: Collection[str]) -> Case | None:
+    """With the nodes that make `cut` replaced by their right results. Whatever they read becomes an output."""
+    given = {name: tensor for name in cut if (tensor := _as_input(case, expectation, name))}
+    nodes = tuple(node for node in case.nodes if node.output not in cut)
+    if not nodes or len(given) < len(cut):
+        return None
+    read = {name for node in nodes for name in node.operands()}
+    outputs = tuple(node.output for node in nodes if node.output in case.outputs or node.output not in read)
+    return replace(case, inputs={**case.inputs, **given}, nodes=nodes, outputs=outputs).pruned()
+
+
+def alone(case: Case, expectation: Expectation, node: Node) -> Case | None:
+    return without(case, expectation, [each.output for each in case.nodes if each is not node])
+
+
+def fewer_nodes(case: Case, expectation: Expectation) -> Iterator[Case | None]:
+    if len(case.nodes) == 1:
+        return
+    yield from (alone(case, expectation, node) for node in case.nodes)
+    yield from (replace(case, outputs=(node.output,)).pruned() for node in case.nodes)
+    yield from (without(case, expectation, [node.output]) for node in case.nodes)
+    for name in case.outputs if len(case.outputs) > 1 else ():
+        yield replace(case, outputs=tuple(each for each in case.outputs if each != name)).pruned()
+    for node in case.nodes:
+        yield from (_bypassed(case, node, source) for source in node.inputs[:3] if node.output not in case.outputs)
+
+
+def _bypassed(case: Case, skipped: Node, source: str) -> Case:
+    nodes = (
+        replace(node, inputs=tuple(source if name == skipped.output else name for name in node.inputs))
+        for node in case.nodes
+    )
+    return replace(case, nodes=tuple(nodes)).pruned()
+
+
+def sublists(count: int) -> Iterator[list[int]]:
+    """The positions left when a run of them is taken out: long runs first, and from the end first."""
+    length = count // 2 or 1
+    while length:
+        for start in list(range(count - length, -1, -length))[:16]:
+            yield [*range(start), *range(start + length, count)]
+        length //= 2
+
+
+def fewer_operands(case: Case, expectation: Expectation) -> Iterator[Case]:
+    for node in case.nodes:
+        if OPS[node.op].variadic and len(node.inputs) > 1:
+            for kept in sublists(len(node.inputs)):
+                yield case.with_node(replace(node, inputs=tuple(node.inputs[at] for at in kept))).pruned()
+
+
+def separate_operands(case: Case, expectation: Expectation) -> Iterator[Case]:
+    """Gives a node a copy of an input that it reads twice."""
+    for node in case.nodes:
+        for at, name in enumerate(node.inputs):
+            if name in node.inputs[:at] and name in case.inputs:
+                copy = next(case.fresh_names("y"))
+                edited = replace(node, inputs=(*node.inputs[:at], copy, *node.inputs[at + 1 :]))
+                yield case.with_node(edited).with_input(copy, case.inputs[name])

@@ -1,0 +1,170 @@
+"""A target as the harness sees it: an adapter, with the options that every target takes applied."""
+
+import hashlib
+import shutil
+import sys
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from opconform.cases.documents import write_atomically
+from opconform.cases.errors import InputError, choices_hint
+from opconform.cases.model import Dialect
+from opconform.cases.scope import Scope
+from opconform.harness.compare import Relaxation
+from opconform.harness.environments import Environment, cache_folder
+from opconform.harness.spec import TargetSpec
+from opconform.harness.worker import InProcessWorker, IsolatedWorker, Worker
+from opconform.oracles.evaluate import RULES
+from opconform.oracles.limits import profiles
+from opconform.oracles.limits.files import parse_profile
+from opconform.oracles.limits.model import Profile
+from opconform.oracles.rules import Rule, Stance
+from opconform.targets import registry
+from opconform.targets.adapter import Adapter, Option
+from opconform.targets.host import CannotStart
+
+COMMON_OPTIONS = {
+    "label": Option("", "a stable name for findings, known failures and baselines"),
+    "dialect": Option("", "whose validity rules apply", tuple(Dialect)),
+    "invalid": Option("", "whether it is given invalid cases", ("check", "skip")),
+    "waive": Option("", "validity rules that it need not enforce, joined with +"),
+    "relax": Option("", "looser comparisons, joined with +"),
+    "limits": Option("", "a limit profile, by name or as a .toml file"),
+    "workers": Option("", "how many workers may use it at once"),
+    "memory": Option("2048", "how many MiB one case may take before that is a runaway allocation"),
+}
+_OF_THE_RUN = ("label", "workers", "invalid")
+
+
+@dataclass(frozen=True)
+class Target:
+    spec: TargetSpec
+    adapter: Adapter
+    scope: Scope
+    profile: Profile | None
+    stances: Mapping[Rule, Stance]
+    relaxation: Relaxation
+    workers: int
+    """0 for any number."""
+    memory: int
+
+    @property
+    def environment(self) -> Environment | None:
+        version = self.spec.version
+        return Environment(self.adapter.package, version, self.adapter.requirements(version)) if version else None
+
+    @property
+    def stored_options(self) -> dict[str, str]:
+        """The options that a fixture needs to fail again."""
+        return {key: value for key, value in self.spec.options.items() if key not in _OF_THE_RUN}
+
+    def worker(self, say: Callable[[str], None], *, in_process: bool = False) -> Worker:
+        spec, adapter = self.spec, self.adapter
+        variables = dict(adapter.environment)
+        own_interpreter = bool(spec.path and not adapter.takes_program)
+        if in_process:
+            if spec.version or own_interpreter:
+                raise InputError(f"target {spec.typed}: --in-process needs it in this interpreter; drop == or @")
+            return InProcessWorker(adapter.runner, adapter.settings, variables)
+        python = sys.executable
+        if environment := self.environment:
+            environment.build(say)
+            python = str(environment.python)
+            # Its packages are ours to compile, and those of the user's path are not the release that was asked for.
+            variables |= {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPATH": ""}
+        elif own_interpreter:
+            in_folder = Path(spec.path, "bin", "python")
+            if not (found := shutil.which(in_folder if in_folder.exists() else spec.path)):
+                raise InputError(f"target {spec.typed}: {spec.path} is not a program; give the path of a Python")
+            python = found
+        return IsolatedWorker(python, adapter.runner, adapter.settings, variables, self.memory)
+
+    def cannot_start(self, why: CannotStart) -> InputError:
+        spec, adapter, cure = self.spec, self.adapter, ""
+        if why.missing and spec.version:
+            cure = f"; the tested release is {adapter.tested}"
+        elif why.missing:
+            managed = f", or use --target {spec.name}=={adapter.tested}" if adapter.tested else ""
+            cure = f"; install {adapter.package or 'numpy'} {'in ' + spec.path if spec.path else 'here'}{managed}"
+        return InputError(" ".join(f"target {spec.typed}: {why.cause}{cure}".split()))
+
+
+def resolve(spec: TargetSpec) -> Target:
+    """Checks everything that can be checked without starting the implementation."""
+    kind = registry.adapter_class(spec.name)
+    try:
+        options = _checked_options(spec, {**COMMON_OPTIONS, **kind.options})
+        if spec.version and not kind.package:
+            raise InputError("it has no package to pin; use @PATH")
+        adapter = kind(_settings(spec, kind, options))
+        scope = adapter.scope
+        scope = replace(scope, dialect=Dialect(options["dialect"] or scope.dialect))
+        if options["invalid"]:
+            scope = replace(scope, invalid=options["invalid"] == "check")
+        profile = _profile(spec, options["limits"] or adapter.limits)
+        stances = {
+            **(profile.stances if profile else {}),
+            **dict.fromkeys(_waived(options["waive"]), Stance.UNSPECIFIED),
+        }
+        relaxation = Relaxation.named([*adapter.relax, *_items(options["relax"])])
+        workers = _count("workers", options["workers"]) if options["workers"] else 0
+        return Target(
+            spec, adapter, scope, profile, stances, relaxation, workers, _count("memory", options["memory"]) << 20
+        )
+    except InputError as error:
+        raise InputError(f"target {spec.typed}: {error}") from error
+
+
+def _checked_options(spec: TargetSpec, known: Mapping[str, Option]) -> dict[str, str]:
+    options = {key: option.default for key, option in known.items()}
+    for key, value in spec.options.items():
+        if key not in known:
+            raise InputError(f"unknown option {key!r}: {choices_hint(key, known)}")
+        spelt = {choice.lower(): str(choice) for choice in known[key].choices}
+        if spelt and value.lower() not in spelt:
+            raise InputError(f"{key} cannot be {value!r}: {choices_hint(value, spelt.values())}")
+        options[key] = spelt.get(value.lower(), value)
+    return options
+
+
+def _settings(spec: TargetSpec, kind: type[Adapter], options: Mapping[str, str]) -> dict[str, str]:
+    settings = {key: options[key] for key in kind.options}
+    if options["limits"]:
+        settings["limits"] = options["limits"]
+    if registry.is_file(spec.name):
+        settings["path"] = str(_on_this_disk(Path(spec.name), spec.files))
+    elif kind.takes_program and spec.path:
+        settings["path"] = spec.path
+    return settings
+
+
+def _on_this_disk(path: Path, files: Mapping[Path, bytes]) -> Path:
+    if path.is_file() or path not in files:
+        return path
+    copy = cache_folder() / "kernels" / hashlib.sha256(files[path]).hexdigest()[:16] / path.name
+    write_atomically(copy, files[path])
+    return copy
+
+
+def _profile(spec: TargetSpec, name: str | None) -> Profile | None:
+    if spec.limits_file:
+        return parse_profile(spec.files[spec.limits_file], spec.limits_file)
+    return profiles.built_in(name.lower()) if name else None
+
+
+def _items(joined: str) -> list[str]:
+    return [item.strip().lower() for item in joined.split("+") if item.strip()]
+
+
+def _waived(joined: str) -> list[Rule]:
+    for name in _items(joined):
+        if name not in RULES:
+            raise InputError(f"unknown rule {name!r}: {choices_hint(name, RULES)}")
+    return [RULES[name] for name in _items(joined)]
+
+
+def _count(key: str, given: str) -> int:
+    if not (given.isascii() and given.isdecimal() and 0 < int(given) < 2**31):
+        raise InputError(f"{key} should be a whole number above 0, not {given!r}")
+    return int(given)

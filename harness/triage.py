@@ -1,0 +1,202 @@
+"""Decides what each failure is: a known failure, one more case of a finding that we have, or a new finding."""
+
+import time
+import uuid
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from math import inf
+
+from opconform.cases.model import Case
+from opconform.harness.bench import Bench, Trial
+from opconform.harness.events import Emit, Event, Sighting
+from opconform.harness.evidence import finding_of, symptom_id
+from opconform.harness.investigation import Conclusion, confirm, marks, shrink
+from opconform.harness.known import KnownFailure
+from opconform.harness.ledger import Ledger
+from opconform.harness.results import Finding, Known, Notice
+from opconform.harness.shrinking import graph
+from opconform.harness.shrinking.details import with_plain_data
+from opconform.harness.verdict import Failure, Kind
+from opconform.harness.worker import OutOfTimeError
+
+_MOST_INQUIRIES = 16
+_INQUIRY_SECONDS = 30.0
+"""What one symptom may cost, in shrinking, on the chance that a second bug hides behind it."""
+_MOST_FINDINGS = 25
+"""Per op. A target whose messages never repeat would otherwise be shrunk for ever."""
+
+
+@dataclass(eq=False)
+class Bug:
+    """A finding of this worker."""
+
+    token: str
+    finding: Finding
+    explains: list[frozenset[str]] = field(default_factory=list)
+    """A failure with its symptom is this bug if it has all the marks of one of these."""
+
+
+class Triage:
+    def __init__(self, bench: Bench, known: Sequence[KnownFailure], emit: Emit) -> None:
+        self.bench, self.emit = bench, emit
+        self.ledger = Ledger(bench, known)
+        self.deadline = inf
+        """When shrinking must stop."""
+        self.bugs: dict[str, list[Bug]] = defaultdict(list)
+        self._known: dict[int, Bug] = {}
+        self._inquiries: Counter[str] = Counter()
+        self._seconds: dict[str, float] = defaultdict(float)
+        self._repeats: dict[str, Counter[str]] = defaultdict(Counter)
+
+    def take(self, trial: Trial, searched: str) -> list[Bug]:
+        """Accounts for a failed trial of a search. No bug comes back if the failure proves not to be the target's."""
+        bugs = self._take(trial)
+        self.count(bugs, searched)
+        return bugs
+
+    def count(self, bugs: Sequence[Bug], searched: str) -> None:
+        for bug in dict.fromkeys(bugs):
+            self._repeats[bug.token][searched] += 1
+
+    def is_familiar(self, trial: Trial, failure: Failure) -> bool:
+        """Whether the failure looks like one that is on record. This runs nothing."""
+        if any(self.ledger.candidates(trial, failure, loosely=True)) or len(trial.case.nodes) > 1:
+            return True
+        return bool(self.bugs.get(self._symptom(trial.case, failure)))
+
+    def flush(self) -> dict[str, dict[str, int]]:
+        repeats, self._repeats = self._repeats, defaultdict(Counter)
+        return {token: dict(counts) for token, counts in repeats.items()}
+
+    def _take(self, trial: Trial) -> list[Bug]:
+        bugs = []
+        for failure in trial.verdict.failures:
+            if known := self.ledger.match(trial, failure):
+                bugs.append(self.known_bug(known, trial, failure))
+            elif len(trial.case.nodes) > 1 and not trial.case.preceded_by:
+                return bugs + self._take_graph(trial, failure)
+            else:
+                bugs += self._take_unknown(trial, failure)
+        return bugs
+
+    def _take_graph(self, trial: Trial, failure: Failure) -> list[Bug]:
+        """A node that fails alone is that node's bug. The graph is at fault only if it still fails without it."""
+        if not failure.is_vague and (bug := self._seen_before(trial, failure)):
+            return [bug]
+        case, expectation = trial.case, trial.expectation
+        singles = [self.bench.prepare(each) for node in case.nodes if (each := graph.alone(case, expectation, node))]
+        failed = [single for single in list(self.bench.run(singles)) if single.verdict.failures]
+        if not (bugs := [bug for single in failed for bug in self._take(single)]):
+            return self._take_unknown(trial, failure)
+        rest = graph.without(case, expectation, [single.case.nodes[0].output for single in failed])
+        if rest and len(rest.nodes) > 1:
+            bugs += self._take(self.bench.check(rest))
+        return bugs
+
+    def known_bug(self, known: KnownFailure, trial: Trial, failure: Failure) -> Bug:
+        """The entry's finding, shown by its own fixture, so that it is small and has the same id in every run."""
+        if id(known) not in self._known:
+            proof, entry = self.ledger.proof(known), known.entry
+            if proof.failure:
+                trial, failure = proof.trial, proof.failure
+            about = Known(entry.name, entry.reason, entry.link)
+            finding, text = finding_of(self.bench, trial, failure, known=about, intermittent=entry.intermittent)
+            self._known[id(known)] = self._announce(finding, text)
+        return self._known[id(known)]
+
+    def stale_notice(self, known: KnownFailure) -> Notice | None:
+        why = self.ledger.proof(known).stale
+        return Notice(self.bench.target.spec.typed, known.entry.name, f"{why}; in {known.file.name}") if why else None
+
+    def _symptom(self, case: Case, failure: Failure) -> str:
+        return symptom_id(self.bench.target.spec.identity, case, failure)
+
+    def _seen_before(self, trial: Trial, failure: Failure) -> Bug | None:
+        symptom = self._symptom(trial.case, failure)
+        if not (bugs := self.bugs[symptom]):
+            return None
+        if not failure.is_vague:
+            return bugs[0]
+        present = marks(trial)
+        spent = self._inquiries[symptom] >= _MOST_INQUIRIES or self._seconds[symptom] > _INQUIRY_SECONDS
+        return next((bug for bug in bugs if any(each <= present for each in bug.explains)), bugs[0] if spent else None)
+
+    def explaining(self, trial: Trial, kind: Kind) -> Bug | None:
+        """A bug of this kind that the case, which has not run yet, is likely to show."""
+        bugs = self.bugs.get(self._symptom(trial.case, Failure(kind, "", "")), ())
+        return next((bug for bug in bugs if any(each <= marks(trial) for each in bug.explains)), None)
+
+    def _take_unknown(self, trial: Trial, failure: Failure) -> list[Bug]:
+        if bug := self._seen_before(trial, failure):
+            return [bug]
+        if failure.kind is Kind.WRONG_VALUE and not failure.is_vague:
+            # An element from the wrong place may happen to look like a lost sign or a lost NaN.
+            plain = self.bench.check(replace(with_plain_data(trial.case), preceded_by=()))
+            if any(each.is_vague and each.kind is Kind.WRONG_VALUE for each in plain.verdict.failures):
+                return self._take(plain)
+        ours = [bug for bugs in self.bugs.values() for bug in bugs if bug.finding.ops == trial.case.ops]
+        if len(ours) >= _MOST_FINDINGS and (alike := [bug for bug in ours if bug.finding.kind is failure.kind]):
+            return alike[-1:]
+        return self._investigate(trial, failure)
+
+    def _investigate(self, trial: Trial, failure: Failure) -> list[Bug]:
+        symptom, began = self._symptom(trial.case, failure), time.monotonic()
+        first = self._announce(*finding_of(self.bench, trial, failure))
+        try:
+            found = confirm(self.bench, trial, failure)
+            if found is None or found.failure.symptom != failure.symptom:
+                return self._instead(first, found)
+            if not found.intermittent:
+                found = shrink(self.bench, self.ledger, found, self.deadline)
+        except OutOfTimeError:
+            if failure.kind is Kind.HANG:
+                self._retract(first)
+            raise
+        self._inquiries[symptom] += 1
+        self._seconds[symptom] += time.monotonic() - began
+        bug = self.record(found, first.token)
+        if found.cause is None:
+            self.bugs[symptom] = [bug, *(each for each in self.bugs[symptom] if each is not bug)]
+        elif bug not in self.bugs[symptom] or not any(each <= marks(trial) for each in bug.explains):
+            # It shrank to another dtype, or to fewer nodes. Cases like the original are this bug too.
+            kinds = ("dtype:", "op:") if len(found.trial.case.nodes) < len(trial.case.nodes) else ("dtype:",)
+            own = {mark for mark in marks(trial) if mark.startswith(kinds)}
+            bug.explains.append(frozenset(own | {mark for mark in found.cause if not mark.startswith(kinds)}))
+            self.bugs[symptom] += [bug] * (bug not in self.bugs[symptom])
+        return [bug]
+
+    def _instead(self, first: Bug, found: Conclusion | None) -> list[Bug]:
+        """The fresh worker showed nothing, or something else. Reads of stray memory do that."""
+        if found is None:
+            self._retract(first)
+            return []
+        trial, failure = found.trial, found.failure
+        known = self.ledger.match(trial, failure)
+        if bug := self.known_bug(known, trial, failure) if known else self._seen_before(trial, failure):
+            self._retract(first)
+            return [bug]
+        bug = self.record(shrink(self.bench, self.ledger, found, self.deadline), first.token)
+        self.bugs[first.finding.symptom] += [bug] * (bug not in self.bugs[first.finding.symptom])
+        return [bug]
+
+    def record(self, found: Conclusion, token: str = "", inherited: str = "", *, stored: bool = False) -> Bug:
+        """Announces a finished investigation. `inherited` is the id that the finding had in the baseline."""
+        finding, text = finding_of(
+            self.bench, found.trial, found.failure, cause=found.cause, intermittent=found.intermittent
+        )
+        if inherited:
+            finding = replace(finding, id=inherited, change="still failing")
+        bug = self._announce(finding, text, token)
+        # A stored case that was never shrunk must not stop the search from finding a smaller one.
+        bug.explains.append(marks(found.trial) if stored and found.cause is None else found.cause or frozenset())
+        self.bugs[finding.symptom].append(bug)
+        return bug
+
+    def _announce(self, finding: Finding, text: str, token: str = "") -> Bug:
+        bug = Bug(token or uuid.uuid4().hex, finding)
+        self.emit(Event(sightings=(Sighting(bug.token, finding, text),)))
+        return bug
+
+    def _retract(self, bug: Bug) -> None:
+        self.emit(Event(sightings=(Sighting(bug.token, None),)))

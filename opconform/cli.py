@@ -1,0 +1,94 @@
+"""The command line. Each command's module is imported only when it runs."""
+
+import argparse
+import os
+import signal
+import sys
+import time
+import traceback
+from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path
+from typing import NoReturn
+
+from opconform import __version__, options
+from opconform.cases.errors import InputError
+
+_EPILOG = (
+    "Exit status: 0 nothing new; 1 new findings; 2 bad usage, a target unavailable, nothing checked, or our own error."
+)
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message} (see {self.prog} --help)")
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = _Parser(
+        prog="opconform", description="Conformance tests for select, gather and shape ops.", epilog=_EPILOG
+    )
+    parser.add_argument("--version", action="version", version=f"opconform {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, summary: str) -> options.Add:
+        return commands.add_parser(
+            name, help=summary, description=summary, epilog=_EPILOG, allow_abbrev=False
+        ).add_argument
+
+    add = command("run", "search for bugs with generated cases")
+    options.add_run(add)
+    add(
+        "-n",
+        dest="workers",
+        default="auto",
+        metavar="WORKERS",
+        help="parallel workers (default: one per core, up to 8)",
+    )
+    add("--tx", action="append", default=[], metavar="SPEC", help="a pytest-xdist worker, such as ssh=HOST")
+
+    add = command("replay", "run case files, .onnx models or ONNX test-data folders")
+    add("files", nargs="+", type=Path, metavar="FILE_OR_DIR")
+    options.add_target(add)
+    add("--shrink", action="store_true", help="reduce each failing case")
+    add("--in-process", action="store_true", help="run the target in this process, for a debugger")
+    options.add_judging(add)
+
+    add = command("promote", "keep findings as regression fixtures")
+    add("files", nargs="+", type=Path, metavar="FINDING_FILE")
+    add("--to", type=Path, metavar="DIR", help="the regressions folder (default: the project's)")
+    add("--known", type=Path, metavar="FILE", help="also record each as a known failure in this file")
+    add("--reason", metavar="TEXT", help="why it is known; needed with --known")
+
+    add = command("export", "write a standalone reproducer and a bug report")
+    add("file", type=Path, metavar="FILE")
+    add("--target", required=True, metavar="T", help="the target to write it for")
+    add("--out", required=True, type=Path, metavar="DIR", help="the folder to write it in")
+
+    add = command("report", "merge results, and write the HTML, JUnit and Markdown reports")
+    add("folders", nargs="+", type=Path, metavar="RESULTS_DIR")
+    add("--out", type=Path, metavar="DIR", help="where the reports go (default: the one folder given, or results)")
+
+    command("targets", "list the targets, their options, and what is ready")
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    began = time.time()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        arguments = _parser().parse_args(argv, argparse.Namespace(began=began))
+        status: int = import_module(f"opconform.commands.{arguments.command}").main(arguments)
+        return status
+    except InputError as error:
+        sys.stderr.writelines(f"opconform: {line}\n" for line in str(error).splitlines())
+    except KeyboardInterrupt:
+        print("opconform: interrupted", file=sys.stderr)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:
+        print(f"opconform: {error}", file=sys.stderr)
+    except Exception:
+        traceback.print_exc()
+        print("opconform: this is an error of our own, not a finding", file=sys.stderr)
+    return 2

@@ -1,0 +1,114 @@
+"""`opconform replay`: runs files on targets."""
+
+import argparse
+import contextlib
+import sys
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from opconform.cases.errors import InputError
+from opconform.cases.files import Fixture, read_fixture
+from opconform.harness.config import Project, case_files, find_project
+from opconform.harness.events import Event
+from opconform.harness.lab import Lab, as_found, target_info
+from opconform.harness.plan import header
+from opconform.harness.recorder import Recorder
+from opconform.harness.replaying import Stored, replay
+from opconform.harness.results import RESULTS_FILE, read_results
+from opconform.harness.spec import TargetSpec, parse_spec
+from opconform.harness.target import resolve
+from opconform.reports.terminal import summary
+from opconform.reports.writing import write_reports
+from opconform.targets import registry
+
+
+def main(arguments: argparse.Namespace) -> int:
+    project = find_project()
+    specs = project.specs(arguments.target)
+    for spec in specs:
+        resolve(spec)
+    known = [] if arguments.no_known else project.known_failures(arguments.known)
+    errors: list[str] = []
+    stored = list(_read(arguments.files, errors))
+    work = _assign(stored, specs, project if not arguments.target else None, errors)
+    if not work:
+        raise InputError("\n".join(errors))
+    recorder = Recorder(arguments.out, header("replay", None))
+    recorder.take(Event(errors=tuple(errors)))
+    complete = False
+    with (
+        contextlib.closing(Lab(known, recorder.take, arguments.timeout, in_process=arguments.in_process)) as lab,
+        contextlib.suppress(KeyboardInterrupt),
+    ):
+        for spec, cases in work:
+            try:
+                triage = lab.triage(spec)
+                recorder.take(Event(targets=(target_info(triage.bench),)))
+                replay(triage, cases, shrinking=arguments.shrink, strict=True)
+            except InputError as error:
+                recorder.take(Event(errors=(str(error),)))
+        complete = True
+    results = recorder.save(complete=complete)
+    write_reports(results, arguments.out)
+    if results.replays:
+        print(summary(results, arguments.out).lstrip("\n"))
+    sys.stderr.writelines(f"opconform: {error}\n" for error in results.errors)
+    return results.exit_status
+
+
+def _read(paths: Sequence[Path], errors: list[str]) -> Iterator[Stored]:
+    for path in dict.fromkeys(file for given in paths for file in _files_in(given, errors)):
+        try:
+            if path.suffix.lower() == ".onnx":
+                from opconform.harness.importing.models import read_model  # `onnx` is slow to import.
+
+                yield from (Stored(name, Fixture(case)) for name, case in read_model(path))
+            else:
+                yield Stored(str(path), read_fixture(path))
+        except InputError as error:
+            errors.append(str(error))
+
+
+def _files_in(given: Path, errors: list[str]) -> list[Path]:
+    if not given.is_dir():
+        return [given]
+    if (given / RESULTS_FILE).is_file():
+        try:
+            files = [given / finding.fixture for finding in read_results(given).findings]
+        except InputError as error:
+            errors.append(str(error))
+            return []
+    else:
+        files = [*case_files(given), *sorted(path for path in given.rglob("*") if path.suffix.lower() == ".onnx")]
+    if not files:
+        errors.append(f"{given}: holds no case file, finding or .onnx model")
+    return files
+
+
+def _assign(
+    stored: Sequence[Stored], specs: Sequence[TargetSpec], defaults_of: Project | None, errors: list[str]
+) -> list[tuple[TargetSpec, list[Stored]]]:
+    """Each target, with the options that its fixtures need, and the cases to run on it."""
+    work: dict[tuple[object, ...], list[Stored]] = defaultdict(list)
+    variants = {}
+    for each in stored:
+        try:
+            for spec in _own_target(each, specs) if defaults_of and each.fixture.target else specs:
+                variant = as_found(spec, each.fixture, hardware=True)
+                key = variant.typed, *sorted(variant.options.items())
+                variants[key] = variant
+                work[key].append(each)
+        except InputError as error:
+            errors.append(f"{each.name}: {error}")
+    return [(variants[key], cases) for key, cases in work.items()]
+
+
+def _own_target(stored: Stored, defaults: Sequence[TargetSpec]) -> Sequence[TargetSpec]:
+    """A shared file never decides what is installed or which of the user's files is executed."""
+    name = stored.fixture.target
+    if own := [spec for spec in defaults if spec.identity == name]:
+        return own
+    if name in registry.names():
+        return [parse_spec(name)]
+    raise InputError(f"it was found on {name!r}; say where that is with --target")

@@ -1,0 +1,43 @@
+"""`opconform run`: a thin front on pytest, which runs `suites/`."""
+
+import argparse
+import contextlib
+import io
+import os
+import sys
+
+import pytest
+
+from opconform.cases.errors import InputError
+from opconform.harness.plan import make_plan
+from opconform.plugin.controller import PORTABLE_ARGUMENTS, Controller, is_remote, request_of
+from opconform.reports.terminal import Progress, summary
+
+_MOST_WORKERS = 8
+
+
+def main(arguments: argparse.Namespace) -> int:
+    workers = arguments.workers.strip().lower()
+    if workers != "auto" and not (workers.isascii() and workers.isdecimal() and int(workers) <= 1024):
+        raise InputError(f"-n takes a number of workers or auto, not {arguments.workers!r}")
+    plan, start, lab = make_plan(request_of(arguments), arguments.began, remote=is_remote(arguments.tx))
+    if workers == "auto":
+        searches = sum(len(target.ops) - len(target.lacks) for target in plan.targets)
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        count = min(cores, _MOST_WORKERS, cores if plan.request.budget else searches)
+    else:
+        count = int(workers)
+    print(f"seed {plan.seed}", flush=True)
+    controller = Controller(plan, start, lab, Progress(sys.stdout))
+    placement = (
+        [f"--tx={spec}" for spec in arguments.tx] + ["--dist=load"] if arguments.tx else [f"-n{count * (count > 1)}"]
+    )
+    os.environ.pop("PYTEST_ADDOPTS", None)  # They are meant for the user's own tests.
+    os.environ.pop("PYTEST_PLUGINS", None)
+    with contextlib.closing(lab), contextlib.redirect_stdout(io.StringIO()) as chatter:
+        status = pytest.main([*PORTABLE_ARGUMENTS, "--capture=no", "-q", *placement], plugins=[controller])
+    if controller.results is None or status in (pytest.ExitCode.INTERNAL_ERROR, pytest.ExitCode.USAGE_ERROR):
+        raise InputError(f"pytest could not run the suites:\n{chatter.getvalue()[-4000:]}")
+    print(summary(controller.results, plan.request.out))
+    sys.stderr.writelines(f"opconform: {error}\n" for error in controller.late_errors)
+    return controller.results.exit_status

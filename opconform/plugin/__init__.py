@@ -1,0 +1,53 @@
+"""The pytest plugin behind `pytest suites` and `opconform run`.
+
+It is loaded by `conftest.py` or `-p opconform.plugin`, never by itself, and does nothing unless the suites are named.
+"""
+
+import pickle
+import time
+from pathlib import Path
+
+import pytest
+
+from opconform import options
+from opconform.cases.errors import InputError
+from opconform.harness.config import SHIPPED
+from opconform.harness.lab import Lab
+from opconform.harness.plan import make_plan
+from opconform.plugin.controller import SUITES, Controller, is_remote, request_of
+from opconform.plugin.executor import Executor
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    options.add_run(parser.getgroup("opconform").addoption)
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", "searches(*ops): the ops whose generated cases the claim is about")
+    if worker := getattr(config, "workerinput", None):
+        if "opconform" in worker:
+            plan, place = pickle.loads(worker["opconform"])  # From our own controller, over xdist's channel.
+            lab = Lab(plan.known, lambda event: None, plan.request.timeout)
+            config.pluginmanager.register(Executor(plan, lab, place, worker["workercount"]))
+    elif (
+        _names_the_suites(config)
+        and not config.option.help
+        and not any(isinstance(each, Controller) for each in config.pluginmanager.get_plugins())
+    ):
+        try:
+            plan, start, lab = make_plan(
+                request_of(config.option), time.time(), remote=is_remote(config.getoption("tx", []))
+            )
+        except InputError as error:
+            pytest.exit(f"opconform: {error}", returncode=2)
+        config.pluginmanager.register(Controller(plan, start, lab))
+
+
+def _names_the_suites(config: pytest.Config) -> bool:
+    paths = (Path(config.invocation_params.dir, each.partition("::")[0]).resolve() for each in config.args)
+    return any(each.startswith(SUITES) for each in config.args) or any(path.is_relative_to(SHIPPED) for path in paths)
+
+
+def pytest_ignore_collect(collection_path: Path, config: pytest.Config) -> bool | None:
+    """`pytest .` is not a request for a conformance run."""
+    return True if collection_path.resolve() == SHIPPED and not _names_the_suites(config) else None

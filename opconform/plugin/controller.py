@@ -1,0 +1,136 @@
+"""The side of the plugin that owns the results. Workers send it events, inside test reports."""
+
+import argparse
+import contextlib
+import os
+import pickle
+import signal
+from collections.abc import Sequence
+from dataclasses import fields, replace
+from itertools import count
+from typing import Any
+
+import psutil
+import pytest
+
+from opconform.harness.events import EVENT, Event
+from opconform.harness.lab import Lab
+from opconform.harness.plan import Plan, Request
+from opconform.harness.recorder import Recorder
+from opconform.harness.results import Results
+from opconform.plugin.executor import EVENT_ATTRIBUTE, Executor
+from opconform.reports.terminal import Progress, summary
+from opconform.reports.writing import write_reports
+
+SUITES = "opconform.suites"
+PORTABLE_ARGUMENTS = (
+    "--pyargs",
+    SUITES,
+    f"--config-file={os.devnull}",
+    "--rootdir=.",
+    "--noconftest",
+    "--import-mode=importlib",
+    "--assert=plain",
+    "--disable-plugin-autoload",
+    "-pxdist.plugin",
+    "-popconform.plugin",
+    "-pno:cacheprovider",
+)
+"""They name no path, and take nothing from the project around them, so they mean the same on any machine."""
+
+
+def request_of(options: argparse.Namespace) -> Request:
+    request = Request(**{field.name: getattr(options, field.name) for field in fields(Request)})
+    return replace(request, out=request.out.expanduser())
+
+
+def is_remote(specs: Sequence[str]) -> bool:
+    return any("popen" not in spec.partition("//")[0] for spec in specs)
+
+
+class Controller:
+    def __init__(self, plan: Plan, start: Results, lab: Lab, progress: Progress | None = None) -> None:
+        self.plan = plan
+        self.results: Results | None = None
+        self.late_errors: Sequence[str] = ()
+        """Those that were not printed while the run was being planned."""
+        self._start, self._lab, self._progress = start, lab, progress
+        self._places = count()
+        self._cut_short = self._must_stop = False
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_configure(self, config: pytest.Config) -> None:
+        self._dry = config.option.collectonly
+        specs = config.getoption("tx", [])
+        if not self._dry:
+            self._recorder = Recorder(self.plan.request.out, self._start, self.plan.baseline)
+        if self._dry or not specs or config.option.dist == "no":
+            config.pluginmanager.register(Executor(self.plan, self._lab, take=self._take))
+            return
+        self._lab.close()
+        # A budget is shared out in advance, so each worker picks its own tests. Otherwise the next free worker takes one.
+        config.option.dist = "each" if self.plan.request.budget else "load"
+        config.option.maxschedchunk = 1
+        config.option.maxworkerrestart = "0" if self.plan.request.budget else config.option.maxworkerrestart
+        if any(not spec.endswith("popen") for spec in specs):
+            selection = [f"-k={config.option.keyword}"] if config.option.keyword else []
+            config.invocation_params = replace(config.invocation_params, args=(*PORTABLE_ARGUMENTS, *selection))
+
+    def pytest_sessionstart(self) -> None:
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+
+    def pytest_report_header(self) -> str:
+        return f"opconform: seed {self.plan.seed}"
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_configure_node(self, node: Any) -> None:
+        node.workerinput["opconform"] = pickle.dumps((self.plan, next(self._places)))
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_testnodedown(self, node: Any, error: object) -> None:
+        if error:
+            self._cut_short = True
+            self._take(Event(errors=(f"worker {node.gateway.id} was lost, and the rest of its test with it",)))
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if report.failed:
+            self._take(Event(errors=(f"the suites do not load:\n{report.longreprtext}",)))
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if text := vars(report).pop(EVENT_ATTRIBUTE, None):  # The terminal keeps every report until the end.
+            self._take(EVENT.validate_json(text))
+        self._must_stop |= report.failed and self.plan.request.fail_fast
+
+    def pytest_runtest_logfinish(self) -> None:
+        if self._must_stop:
+            pytest.exit("--fail-fast: stopped at the first failure", returncode=1)
+
+    def _take(self, event: Event) -> None:
+        if not self._dry:
+            self._recorder.take(event)
+            if self._progress:
+                self._progress.update(self._recorder.snapshot)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
+        self._lab.close()
+        if self._dry:
+            return
+        ran_out = exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED, pytest.ExitCode.NO_TESTS_COLLECTED)
+        complete = ran_out and not (self._cut_short or self._must_stop or session.shouldstop or session.shouldfail)
+        self.results = self._recorder.save(complete=complete)
+        self.late_errors = [error for error in self.results.errors if error not in self._start.errors]
+        if not complete:  # xdist would wait for its workers to finish what they are doing.
+            for child in psutil.Process().children():
+                with contextlib.suppress(psutil.Error):
+                    child.terminate()
+        write_reports(self.results, self.plan.request.out)
+        session.exitstatus = self.results.exit_status
+        if self._progress:
+            self._progress.clear()
+
+    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        if self.results and not self._progress:
+            terminalreporter.section(f"opconform, seed {self.plan.seed}")
+            terminalreporter.write_line("\n".join([summary(self.results, self.plan.request.out), *self.late_errors]))

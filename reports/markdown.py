@@ -1,0 +1,113 @@
+"""Markdown: a finding as a bug report, and a run as a summary for a CI job's page."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+
+from opconform.harness.results import Finding, Results
+from opconform.reports.terminal import cell_text, evidence
+from opconform.reports.text import commands, extent, headline, one_line, title, visible
+
+_DETAILED = 30
+"""A job summary is limited to 1 MiB."""
+
+
+def inline(text: str) -> str:
+    """As a code span, in which markup, links and mentions stay text."""
+    line = one_line(text, 400)
+    ticks = "`" * (_longest_run(line) + 1)
+    return f"{ticks} {line} {ticks}" if "`" in line else f"`{line}`" if line else ""
+
+
+def block(lines: Iterable[str]) -> str:
+    text = visible("\n".join(lines))
+    fence = "`" * max(_longest_run(text) + 1, 3)
+    return f"{fence}text\n{text}\n{fence}"
+
+
+def _longest_run(text: str) -> int:
+    return max(map(len, re.findall("`+", text)), default=0)
+
+
+def table(rows: Sequence[Sequence[str]]) -> str:
+    lines = [rows[0], ["---"] * len(rows[0]), *rows[1:]]
+    return "\n".join("| " + " | ".join(cell.replace("|", "\\|") for cell in row) + " |" for row in lines)
+
+
+def bug_report(
+    finding: Finding | None, case: Sequence[str], versions: Mapping[str, str], rule: str, files: Iterable[str]
+) -> str:
+    """`finding` is None where the target passed the case when it was exported."""
+    parts = [f"# {inline(title(finding))}" if finding else "# A case that passed when it was exported"]
+    parts += ["## Case", block(case)]
+    if finding:
+        parts += ["## Expected and actual", block([finding.message.strip(), "", *evidence(finding)])]
+    parts += ["## The rule", block([rule])]
+    parts += [
+        "## Versions",
+        table([["Package", "Version"], *([inline(name), inline(each)] for name, each in versions.items())]),
+    ]
+    parts += [
+        "## To reproduce",
+        "Run `python reproduce.py`. It exits with a non-zero status while the bug is there, and with 0 once it is fixed.",
+        "Files: " + ", ".join(map(inline, files)) + ".",
+    ]
+    return "\n\n".join(parts) + "\n"
+
+
+def run_summary(results: Results, folder: Path) -> str:
+    return "\n\n".join(_sections(results, folder)) + "\n"
+
+
+def _sections(results: Results, folder: Path) -> Iterator[str]:
+    yield f"# opconform: {headline(results)}"
+    yield f"{extent(results)}."
+    yield from (block(error.splitlines()[-20:]) for error in results.errors[:_DETAILED])
+    unable = [each for each in results.replays if each.result == "cannot run"]
+    yield from _listed(
+        "Lost coverage",
+        [f"{inline(each.subject)} on {inline(each.target)}: {inline(each.text)}" for each in results.lost],
+    )
+    yield from _listed(
+        "Fixtures that no longer run",
+        [f"{inline(each.file)} on {inline(each.target)}: {inline(each.detail)}" for each in unable],
+    )
+    if results.new:
+        yield "## New findings"
+    for finding in results.new[:_DETAILED]:
+        yield f"### {inline(title(finding))} {inline(finding.id)} {finding.change}".rstrip()
+        yield block(
+            [one_line(finding.message, 600), *finding.case, *evidence(finding), commands(finding, folder)["repeat"]]
+        )
+    yield from _listed("More new findings", [inline(title(each)) for each in results.new[_DETAILED:]])
+    yield from _listed("Fixed", [f"{inline(title(each))} {inline(each.id)}" for each in results.fixed])
+    yield from _listed(
+        "Stale known failures",
+        [f"{inline(each.subject)} on {inline(each.target)}: {inline(each.text)}" for each in results.stale],
+    )
+    if results.cells:
+        targets = list(dict.fromkeys(cell.target for cell in results.cells))
+        cells = {(cell.op, cell.target): cell_text(results, cell).strip() for cell in results.cells}
+        ops = dict.fromkeys(op for op, _ in cells)
+        yield "## Cases judged"
+        yield table(
+            [
+                ["Op", *map(inline, targets)],
+                *([inline(op), *(cells.get((op, each), "") for each in targets)] for op in ops),
+            ]
+        )
+    known = [f"{inline(each.known.name)} on {inline(each.target)}" for each in results.findings if each.known]
+    yield from _listed("Known failures", known)
+    yield from _listed(
+        "Targets",
+        [
+            f"{inline(info.target)}: {inline(', '.join([*map(' '.join, info.versions.items()), *info.relaxed]))} {inline(info.note)}"
+            for info in results.targets
+        ],
+    )
+
+
+def _listed(heading: str, items: Sequence[str]) -> Iterator[str]:
+    if items:
+        yield f"## {heading}"
+        yield "\n".join(f"- {item}".rstrip() for item in items[:500])

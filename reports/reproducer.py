@@ -1,0 +1,220 @@
+"""A standalone script that fails while a bug is there. It imports only NumPy and the implementation."""
+
+import inspect
+import io
+import textwrap
+from dataclasses import dataclass
+
+import numpy as np
+
+from opconform.cases.buffers import lay_out
+from opconform.cases.dtypes import Array, DType
+from opconform.cases.model import PLAIN, Case, Tensor
+from opconform.cases.values import encode
+from opconform.harness.bench import Bench, Trial
+from opconform.harness.compare import Relaxation
+from opconform.oracles.limits.model import Answer
+from opconform.oracles.rules import Stance
+from opconform.targets.adapter import Reproducer
+from opconform.targets.runner import UnsupportedError
+
+SCRIPT, DATA = "reproduce.py", "tensors.npz"
+_LISTED = 64
+
+_HEAD = '''\
+"""Exits with status 0 once the bug that report.md describes is fixed."""
+
+import faulthandler
+import os
+import sys
+from pathlib import Path
+
+import numpy as np
+
+HERE = Path(__file__).resolve().parent
+'''
+_COMPARE = """\
+if len(outputs) != len(expected):
+    sys.exit(f"FAILED: expected {{len(expected)}} outputs, got {{len(outputs)}}")
+for want, got in zip(expected, map(np.asarray, outputs)):
+    if (want.dtype, want.shape) != (got.dtype, got.shape):
+        sys.exit(f"FAILED: expected {{want.dtype}}{{list(want.shape)}}, got {{got.dtype}}{{list(got.shape)}}")
+{widen}    a, b = (np.concatenate([x.real, x.imag]) if x.dtype.kind == "c" else x for x in (want.ravel(), got.ravel()))
+    same = ((a == b) & (np.signbit(a) == np.signbit(b))) | ((a != a) & (b != b))
+{relaxations}    if not same.all():
+        sys.exit(f"FAILED: expected\\n{{want}}\\ngot\\n{{got}}")
+print("passed")
+"""
+_WIDEN = """\
+    if want.dtype == np.uint16:  # The bits of bfloat16.
+        want, got = (np.asarray(x.astype(np.uint32) << 16).view(np.float32) for x in (want, got))
+"""
+_RELAXED = {
+    "signed-zeros": "a == b",
+    "denormals": '(b == 0) & (abs(a) < np.finfo(a.dtype).tiny) if a.dtype.kind == "f" else False',
+    "tolerance": 'np.isclose(b, a, {tolerance!r}, np.finfo(a.dtype).tiny) if a.dtype.kind == "f" else False',
+    "32-bit": 'a.astype("f4" if a.dtype.kind == "f" else "i4") != a if a.itemsize == 8 else False',
+}
+_MUST_REFUSE = """\
+try:
+    outputs = {call}
+except Exception as error:
+    print("passed: refused with", repr(error))
+else:
+    sys.exit(f"FAILED: it should have been refused, but gave {{outputs}}")
+"""
+_MAY_REFUSE = """\
+try:
+    {call}
+except Exception as error:
+    print("refused, as it may be:", repr(error))
+print("passed: no crash and no hang")
+"""
+_DECISION = """\
+accepted, reason = decide()
+print("accepted" if accepted else "rejected", reason)
+if {wrong}:
+    sys.exit("FAILED: it should have been {right}")
+print("passed")
+"""
+_WATCH_MEMORY = """\
+import resource
+
+taken = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
+resource.setrlimit(resource.RLIMIT_AS, (taken + {memory}, taken + {memory}))  # It must not run away with memory.
+"""
+
+
+@dataclass
+class _Literals:
+    """Writes tensors as expressions. Large ones go to a data file."""
+
+    stored: dict[str, Array]
+
+    def of(self, tensor: Tensor) -> str:
+        if tensor.size > _LISTED:
+            self.stored[key := f"t{len(self.stored)}"] = tensor.stored()
+            return f'np.load(HERE / "{DATA}")["{key}"]'
+        dtype = DType.UINT16 if tensor.dtype is DType.BFLOAT16 else tensor.dtype
+        values = [
+            f"complex({_number(each[0])}, {_number(each[1])})" if dtype.is_complex else _number(each)
+            for each in encode(tensor.stored(), dtype)
+        ]
+        return f'np.array([{", ".join(values)}], "{dtype}").reshape({tensor.shape})'
+
+    def inputs(self, case: Case) -> str:
+        shown = case.presentation
+        template = "{}" if _is_plain(case) else f'lay_out({{}}, "{shown.layout}", {shown.offset})'
+        lines = (
+            f"    {name!r}: {template.format(self.of(tensor))},{'  # The bits of bfloat16.' * (tensor.dtype is DType.BFLOAT16)}\n"
+            for name, tensor in case.inputs.items()
+        )
+        return "{\n" + "".join(lines) + "}"
+
+
+def _number(value: object) -> str:
+    return {"nan": "np.nan", "inf": "np.inf", "-inf": "-np.inf"}[value] if isinstance(value, str) else repr(value)
+
+
+def _is_plain(case: Case) -> bool:
+    return case.presentation.layout is PLAIN.layout and not case.presentation.offset
+
+
+def reproducer_files(bench: Bench, trial: Trial, *, runaway: bool = False) -> dict[str, bytes]:
+    """The script and what it reads, by file name. It raises `UnsupportedError` if the target has no reproducer."""
+    case, literals = trial.case, _Literals({})
+    target, call = _target_part(bench, trial, literals)
+    variables = "".join(
+        f"os.environ.setdefault({key!r}, {value!r})\n" for key, value in bench.adapter.environment.items()
+    )
+    parts = [_HEAD + variables, target.source]
+    if not all(map(_is_plain, (case, *case.preceded_by))) and not bench.decides:
+        parts.append(inspect.getsource(lay_out).replace(": Any", "").replace(" -> Any", ""))
+    limit = max(int(6 * bench.timeout), 60) if bench.adapter.slow else max(int(2 * bench.timeout), 2)
+    guards = (
+        f"faulthandler.enable()\nfaulthandler.dump_traceback_later({limit}, exit=True)  # A hang is a failure too.\n"
+    )
+    guards += _WATCH_MEMORY.format(memory=bench.target.memory) * runaway
+    parts.append("\n".join([*call[:-1], guards + _check(bench, trial, call[-1], literals)]))
+    files = {SCRIPT: "\n\n\n".join(part.strip("\n") for part in parts).encode() + b"\n", **target.files}
+    if (answer := _right_answer(trial)) is not Answer.EITHER:
+        files |= bench.adapter.test_files(bench.job(trial), answer is Answer.ACCEPT)
+    if literals.stored:
+        np.savez_compressed(archive := io.BytesIO(), allow_pickle=False, **literals.stored)
+        files[DATA] = archive.getvalue()
+    return files
+
+
+def _target_part(bench: Bench, trial: Trial, literals: _Literals) -> tuple[Reproducer, list[str]]:
+    """The adapter's source; then the statements that lead up to running the case, and the expression that runs it."""
+    case, adapter = trial.case, bench.adapter
+    jobs = [bench.job(each) for each in (*map(bench.expect, case.preceded_by), trial)]
+    if not case.preceded_by:
+        return adapter.reproducer(jobs[0]), ["decide()"] if bench.decides else [
+            f"inputs = {literals.inputs(case)}",
+            "run(inputs)",
+        ]
+    given = "" if bench.decides else "inputs = [" + ", ".join(literals.inputs(job.case) for job in jobs) + "]"
+    try:
+        return adapter.batch_reproducer(jobs), [given, "run(inputs)"]
+    except UnsupportedError:
+        if adapter.batch > 1 or bench.decides:
+            raise
+    return _chained([adapter.reproducer(job) for job in jobs]), [given, "run(inputs)"]
+
+
+def _chained(steps: list[Reproducer]) -> Reproducer:
+    """Each case's own source in turn, in one process, each with a folder of its own."""
+    source = ""
+    for number, step in enumerate(steps):
+        body = textwrap.indent(f"{step.source.strip()}\n\nreturn run", "    ")
+        source += f'def case_{number}(HERE=HERE / "case_{number}"):\n{body}\n\n\n'
+    source += f"""\
+def run(inputs):
+    *earlier, last = zip([{", ".join(f"case_{number}()" for number in range(len(steps)))}], inputs)
+    for step, given in earlier:
+        try:
+            step(given)
+        except Exception as error:
+            print("an earlier case was refused:", repr(error))
+    return last[0](last[1])
+"""
+    files = {
+        f"case_{number}/{name}": content for number, step in enumerate(steps) for name, content in step.files.items()
+    }
+    return Reproducer(source, files)
+
+
+def _right_answer(trial: Trial) -> Answer:
+    if trial.expectation.rule:
+        return Answer.REJECT if trial.expectation.stance is Stance.REFUSE else Answer.EITHER
+    return trial.ruling.answer if trial.ruling else Answer.ACCEPT
+
+
+def _check(bench: Bench, trial: Trial, call: str, literals: _Literals) -> str:
+    answer = _right_answer(trial)
+    if bench.decides:
+        if answer is Answer.EITHER:
+            return 'print("passed:", decide())\n'
+        wrong, right = ("not accepted", "accepted") if answer is Answer.ACCEPT else ("accepted", "rejected")
+        return _DECISION.format(wrong=wrong, right=right)
+    if answer is Answer.REJECT:
+        return _MUST_REFUSE.format(call=call)
+    if trial.expectation.rule:
+        return _MAY_REFUSE.format(call=call)
+    expected = [Tensor.of(trial.expectation.values[name]) for name in trial.case.outputs]
+    running = f"outputs = {call}\n"
+    if answer is Answer.EITHER:
+        running = f'try:\n    {running}except Exception as error:\n    print("passed: it may refuse this:", repr(error))\n    sys.exit(0)\n'
+    widen = _WIDEN * any(tensor.dtype is DType.BFLOAT16 for tensor in expected)
+    listed = "".join(f"    {literals.of(tensor)},\n" for tensor in expected)
+    return f"expected = [\n{listed}]\n{running}" + _COMPARE.format(
+        widen=widen, relaxations=_relaxations(bench.target.relaxation)
+    )
+
+
+def _relaxations(relaxation: Relaxation) -> str:
+    names = (name.partition(":")[0] for name in relaxation.names)
+    return "".join(
+        f"    same |= {_RELAXED[name].format(tolerance=relaxation.tolerance)}  # Relaxed: {name}.\n" for name in names
+    )

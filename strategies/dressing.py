@@ -1,0 +1,126 @@
+"""From drafts to cases: dtypes, contents, constants and presentation."""
+
+from dataclasses import replace
+from typing import Any
+
+from opconform.cases.dtypes import ALL_DTYPES, DType, from_storage
+from opconform.cases.fill import Fill, Pattern, special_values
+from opconform.cases.model import Case, Node, Presentation, Scalar, Tensor, TensorType
+from opconform.cases.ops import SHAPE_OPS
+from opconform.oracles.evaluate import expect
+from opconform.strategies.choices import Choices
+from opconform.strategies.recipe import Draft
+
+_FEEDABLE = {
+    "select": ("index",),
+    "reshape": ("shape",),
+    "squeeze": ("axes",),
+    "unsqueeze": ("axes",),
+    "expand": ("shape",),
+    "tile": ("repeats",),
+    "slice": ("starts", "ends", "axes", "steps"),
+    "pad": ("before", "after"),
+}
+
+
+def dtype_of(choose: Choices) -> DType:
+    return choose.pick(ALL_DTYPES if choose.chance(0.04) else choose.scope.dtypes)
+
+
+def scalar_of(choose: Choices, dtype: DType, *, special: bool = True) -> Scalar:
+    """A value to pad with."""
+    if special and choose.chance(0.35):
+        values: list[Scalar] = from_storage(special_values(dtype), dtype).tolist()
+        return choose.pick(values)
+    value: Scalar = Tensor.of(choose.pick((0, 77, 77)), dtype).numbers().item()
+    return value
+
+
+def contents(choose: Choices, position: int, special: bool) -> Fill:
+    return Fill(Pattern.SPECIALS, position + 3 * choose.below(8)) if special else Fill(seed=position)
+
+
+def constants(choose: Choices, count: int) -> list[bool]:
+    """Which inputs to bake into the model: mostly none, else all of them or any."""
+    if not choose.scope.constants or not choose.chance(0.25):
+        return [False] * count
+    return [True] * count if choose.chance(0.35) else [choose.chance(0.5) for _ in range(count)]
+
+
+def first_opset(node: Node, dtype: DType) -> int:
+    """The first ONNX opset in which the node can always be written."""
+    if node.args.get("mode") == "wrap":
+        return 19
+    if dtype is DType.BFLOAT16 and node.op == "select_v2":
+        return 16
+    if node.op in ("reshape", "add"):
+        shape = node.args.get("shape", "")
+        return 14 if isinstance(shape, str) or 0 in shape else 13 if dtype is DType.BFLOAT16 else 0
+    axes = node.args.get("axes")
+    newer_dtype = dtype is DType.BFLOAT16 or (node.op == "pad" and (dtype is DType.BOOL or dtype.is_complex))
+    return 13 if newer_dtype or (node.op != "slice" and (axes == () or isinstance(axes, str))) else 0
+
+
+def presentation_of(choose: Choices, least_opset: int) -> Presentation:
+    scope = choose.scope
+    opset = choose.pick(scope.opsets)
+    return Presentation(
+        opset if opset >= least_opset else max(scope.opsets),
+        choose.pick(scope.optimize),
+        choose.pick(scope.layouts),
+        choose.pick(scope.extents),
+        choose.pick(scope.spellings),
+        choose.pick(scope.offsets),
+    )
+
+
+def dress(choose: Choices, draft: Draft) -> Case:
+    dtype, special = draft.dtype, choose.chance(0.35)
+    inputs: dict[str, Tensor] = {}
+    baked = constants(choose, len(draft.inputs))
+    for position, (name, given) in enumerate(draft.inputs.items()):
+        if isinstance(given, Tensor):
+            inputs[name] = replace(given, constant=True) if baked[position] else given
+        else:
+            inputs[name] = Tensor(dtype, given, contents(choose, position, special), baked[position])
+    operands = tuple(inputs)
+    if len(operands) > 1 and draft.op not in SHAPE_OPS and choose.chance(0.05):
+        operands = _share_an_input(choose, inputs)
+    args = dict(draft.args)
+    if draft.op == "pad":
+        args["value"] = scalar_of(choose, dtype)
+    if choose.scope.fed_parameters and draft.op in _FEEDABLE and choose.chance(0.3):
+        _feed(choose, _FEEDABLE[draft.op], args, inputs)
+    node = Node(draft.op, operands, args, "out")
+    return Case(inputs, (node,), ("out",), presentation_of(choose, first_opset(node, dtype)))
+
+
+def _share_an_input(choose: Choices, inputs: dict[str, Tensor]) -> tuple[str, ...]:
+    """Has the node read one tensor twice, where two operands have the same type."""
+    names = list(inputs)
+    kept, dropped = sorted(choose.some(names[-3:], 2), key=names.index)
+    if inputs[kept].type != inputs[dropped].type or dropped == "indices":
+        return tuple(names)
+    del inputs[dropped]
+    return tuple(kept if name == dropped else name for name in names)
+
+
+def _feed(choose: Choices, keys: tuple[str, ...], args: dict[str, Any], inputs: dict[str, Tensor]) -> None:
+    for key in keys if choose.chance(0.6) else [choose.pick(keys)]:
+        inputs[key] = Tensor.of(args[key], DType.INT64)
+        args[key] = key
+
+
+def misdeclared(choose: Choices, case: Case) -> Case:
+    """With a result type that is nearly the true one."""
+    true = expect(case, choose.scope.dialect, values=False).facts[-1].result
+    if true is None:
+        return case
+    shape, axis = true.shape, choose.below(true.rank or 1)
+    wrong = [(*shape, 1), (1, *shape), shape[::-1], shape[1:]]
+    if shape:
+        wrong += [
+            (*shape[:axis], extent, *shape[axis + 1 :]) for extent in (shape[axis] + 1, max(shape[axis] - 1, 1))
+        ] * 2
+    declared = TensorType(true.dtype, choose.pick([each for each in wrong if each != shape]))
+    return case.with_node(replace(case.nodes[-1], declared=declared))

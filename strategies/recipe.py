@@ -1,0 +1,81 @@
+"""How to make cases of one op."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from opconform.cases.dtypes import INT32_MAX, INT32_MIN, INT64_MAX, INT64_MIN, DType
+from opconform.cases.model import Shape, Tensor
+from opconform.strategies.choices import Choices
+from opconform.strategies.shapes import boundary_shape
+
+EXTREMES = (INT64_MAX, INT64_MIN, INT32_MAX, INT32_MIN, INT32_MAX + 1, INT32_MIN - 1, 2**32, -(2**32), 2**32 + 1)
+
+
+@dataclass(frozen=True)
+class Draft:
+    """The structure of one node, before its dtype, contents and presentation are chosen."""
+
+    op: str
+    inputs: Mapping[str, Shape | Tensor]
+    """A bare shape stands for a data input. An input with a dtype or contents of its own is a tensor."""
+    args: Mapping[str, Any]
+    dtype: DType = DType.FLOAT32
+    """That of the data inputs. It is set before any of `Recipe.breaks` sees the draft."""
+
+    def shape(self, name: str) -> Shape:
+        given = self.inputs[name]
+        return given.shape if isinstance(given, Tensor) else given
+
+    def with_args(self, **args: Any) -> "Draft":
+        return replace(self, args={**self.args, **args})
+
+    def with_input(self, name: str, given: Shape | Tensor) -> "Draft":
+        return replace(self, inputs={**self.inputs, name: given})
+
+    def reshaped(self, name: str, shape: Shape) -> "Draft":
+        given = self.inputs[name]
+        return self.with_input(name, replace(given, shape=shape) if isinstance(given, Tensor) else shape)
+
+
+Builder = Callable[[Choices, Shape], Draft | None]
+Break = Callable[[Choices, Draft], Draft | None]
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Builders and breaks return None where they do not apply."""
+
+    using: Builder
+    """A valid node that has a data input of the given shape. Graphs and limits build on this."""
+    making: Builder
+    """A valid node whose result has the given shape."""
+    breaks: Sequence[Break] = ()
+    """Each breaks one rule of a valid draft."""
+    sweep: Callable[[], Iterable[Draft]] = tuple
+    """A small boundary space in full, smallest first. It may hold invalid drafts."""
+    shape: Callable[[Choices], Shape] = boundary_shape
+    """The shapes that `using` and `making` are given."""
+    from_result: float = 0.1
+    """How often a random case starts from `making`."""
+
+
+def bad_axis(choose: Choices, rank: int) -> int:
+    """Mostly just outside the range, and sometimes inside it once cut to 32 bits."""
+    return choose.pick((rank, -rank - 1, rank, -rank - 1, rank + 1, 2**32, INT64_MIN))
+
+
+def break_axis(key: str) -> Break:
+    def apply(choose: Choices, draft: Draft) -> Draft:
+        return draft.with_args(**{key: bad_axis(choose, len(draft.shape(next(iter(draft.inputs)))))})
+
+    return apply
+
+
+def break_dtype(choose: Choices, draft: Draft) -> Draft | None:
+    """Gives the last of several data inputs a dtype of its own."""
+    names = [name for name, given in draft.inputs.items() if not isinstance(given, Tensor)]
+    others = [dtype for dtype in choose.scope.dtypes if dtype is not draft.dtype]
+    if len(names) < 2 or not others:
+        return None
+    return draft.with_input(names[-1], Tensor(choose.pick(others), draft.shape(names[-1])))

@@ -1,0 +1,9 @@
+"""Every op's recipe."""
+
+from opconform.strategies import copying, layout, selection, shape_values, windows
+
+RECIPES = {
+    op: recipe
+    for module in (selection, layout, copying, windows, shape_values)
+    for op, recipe in module.RECIPES.items()
+}

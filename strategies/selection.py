@@ -1,0 +1,219 @@
+"""Recipes for select, select_v2 and gather_elements."""
+
+from collections.abc import Iterator
+from itertools import product
+from math import prod
+
+from opconform.cases.dtypes import INT32_MAX, INT32_MIN, DType
+from opconform.cases.fill import Fill, Pattern
+from opconform.cases.model import Dialect, Shape, Tensor
+from opconform.strategies.choices import Choices
+from opconform.strategies.recipe import EXTREMES, Draft, Recipe, break_axis, break_dtype
+from opconform.strategies.shapes import (
+    MAX_RANK,
+    VECTOR_EDGES,
+    all_shapes,
+    boundary_shape,
+    growth,
+    narrowed,
+    widened,
+    with_axis,
+    with_extent,
+)
+
+
+def _select_using(choose: Choices, shape: Shape) -> Draft | None:
+    if not (axes := [axis for axis, extent in enumerate(shape) if extent]):
+        return None
+    return _select_on(choose, shape, shape.index(max(shape)) if choose.chance(0.2) else choose.pick(axes))
+
+
+def _select_on(choose: Choices, shape: Shape, axis: int) -> Draft:
+    index = choose.signed(choose.position(shape[axis]), shape[axis])
+    return Draft("select", {"x": shape}, {"dim": choose.signed(axis, len(shape)), "index": index})
+
+
+def _select_making(choose: Choices, shape: Shape) -> Draft | None:
+    if len(shape) == MAX_RANK:
+        return None
+    axis = choose.position(len(shape) + 1)
+    return _select_on(choose, with_axis(shape, axis, choose.pick((2, 1, 3, 6))), axis)
+
+
+def _bad_index(choose: Choices, extent: int) -> int:
+    return choose.pick(EXTREMES) if choose.chance(0.3) else choose.pick((extent, -extent - 1))
+
+
+def _break_select_index(choose: Choices, draft: Draft) -> Draft:
+    return draft.with_args(index=_bad_index(choose, draft.shape("x")[draft.args["dim"]]))
+
+
+def _select_sweep() -> Iterator[Draft]:
+    yield Draft("select", {"x": ()}, {"dim": 0, "index": 0})
+    for shape in all_shapes((1, 2), (1, 2, 0, 3)):
+        for dim in range(-len(shape), len(shape)):
+            for index in range(-shape[dim] - 1, shape[dim] + 1):
+                yield Draft("select", {"x": shape}, {"dim": dim, "index": index})
+
+
+def _condition(choose: Choices, shape: Shape) -> Tensor:
+    """Mostly mixed, and sometimes all true or all false, which optimisers and kernels treat apart."""
+    if choose.chance(0.14):
+        value = choose.below(2)
+        return Tensor(DType.BOOL, shape, Fill(Pattern.SCATTER, 0, value, value))
+    if choose.chance(0.08) and 2 < (size := prod(shape)) <= 512:
+        odd_one, usual = choose.position(size), choose.below(2)
+        return Tensor(DType.BOOL, shape, bytes(usual ^ (at == odd_one) for at in range(size)))
+    return Tensor(DType.BOOL, shape, Fill(seed=choose.below(32)))
+
+
+def _select_v2_making(choose: Choices, shape: Shape) -> Draft:
+    shapes = [narrowed(choose, shape) for _ in range(3)]
+    for back, extent in enumerate(reversed(shape), 1):
+        if not any(len(each) >= back and each[-back] == extent for each in shapes):
+            at = choose.below(3)
+            padded = (1,) * (back - len(shapes[at])) + shapes[at]
+            shapes[at] = with_extent(padded, len(padded) - back, extent)
+    return Draft("select_v2", {"condition": _condition(choose, shapes[0]), "x": shapes[1], "y": shapes[2]}, {})
+
+
+def _select_v2_using(choose: Choices, shape: Shape) -> Draft:
+    draft = _select_v2_making(choose, widened(choose, shape))
+    return draft.with_input(choose.pick(("x", "y")), shape)
+
+
+def _break_broadcast(choose: Choices, draft: Draft) -> Draft:
+    first, second, _ = choose.shuffled(list(draft.inputs))
+    ours, theirs = draft.shape(first) or (1,), draft.shape(second) or (1,)
+    back = choose.between(1, min(len(ours), len(theirs)))
+    extent = theirs[-back] if theirs[-back] != 1 else 2
+    clash = choose.pick((extent + 1, 2 * extent, 0)) if extent > 0 else choose.between(2, 3)
+    draft = draft.reshaped(second, with_extent(theirs, len(theirs) - back, extent))
+    draft = draft.reshaped(first, with_extent(ours, len(ours) - back, clash))
+    return draft.with_input("condition", Tensor(DType.BOOL, draft.shape("condition")))
+
+
+def _break_condition(choose: Choices, draft: Draft) -> Draft:
+    dtype = choose.pick((DType.INT32, DType.FLOAT32, DType.INT8))
+    return draft.with_input("condition", Tensor(dtype, draft.shape("condition"), Fill(Pattern.SCATTER, 0, 0, 1)))
+
+
+def _select_v2_sweep() -> Iterator[Draft]:
+    """Each way for three operands to meet on one axis, then each pattern of broadcasting on two and on three."""
+    triples: list[tuple[Shape, ...]] = list(product(((), (1,), (2,), (0,), (3,)), repeat=3))
+    triples += product(((2, 3), (1, 3), (2, 1), (1, 1), (3,), ()), repeat=3)
+    triples += product(product((2, 1), (3, 1), (4, 1)), repeat=3)
+    for condition, x, y in dict.fromkeys(triples):
+        yield Draft("select_v2", {"condition": Tensor(DType.BOOL, condition), "x": x, "y": y}, {})
+
+
+def _indices(choose: Choices, shape: Shape, extent: int) -> Tensor:
+    dtype = choose.pick((DType.INT64, DType.INT32))
+    last = max(min(extent, INT32_MAX) - 1, 0)
+    low, high = choose.pick(((0, last), (0, last), (0, last), (last, last), (max(last - 2, 0), last), (0, 0)))
+    negatives = 0.4 if choose.scope.dialect is Dialect.ONNX else 0.06 * choose.scope.invalid
+    if choose.chance(negatives):
+        low, high = choose.pick(
+            ((-last - 1, last), (-last - 1, last), (-last - 1, -1), (-1, -1), (-last - 1, -last - 1))
+        )
+    return Tensor(dtype, shape, Fill(Pattern.SCATTER, choose.below(32), low, high))
+
+
+def _gather_using(choose: Choices, data: Shape) -> Draft | None:
+    if not data:
+        return None
+    axis = data.index(max(data)) if choose.chance(0.25) else choose.position(len(data))
+    shape = data
+    if choose.chance(0.45):
+        shape = tuple(choose.between(1, extent) if extent and choose.chance(0.5) else extent for extent in data)
+    room = max(data[axis], 1) * growth(data)
+    wanted = choose.pick((data[axis], 1, 2, 3, data[axis] + 1, data[axis], 5, choose.pick(VECTOR_EDGES)))
+    shape = with_extent(shape, axis, min(wanted, room))
+    if choose.zero(0.06):
+        shape = with_extent(shape, axis if choose.chance(0.5) else choose.below(len(data)), 0)
+    if not data[axis] and 0 not in shape:
+        shape = with_extent(shape, axis, 0)
+    inputs: dict[str, Shape | Tensor] = {"data": data, "indices": _indices(choose, shape, data[axis])}
+    return Draft("gather_elements", inputs, {"axis": choose.signed(axis, len(data))})
+
+
+def _gather_making(choose: Choices, shape: Shape) -> Draft | None:
+    if not shape:
+        return None
+    axis = choose.position(len(shape))
+    data = with_extent(shape, axis, choose.pick((2, 1, 3, shape[axis] or 1)))
+    inputs: dict[str, Shape | Tensor] = {"data": data, "indices": _indices(choose, shape, data[axis])}
+    return Draft("gather_elements", inputs, {"axis": choose.signed(axis, len(shape))})
+
+
+def _break_index_value(choose: Choices, draft: Draft) -> Draft | None:
+    indices = draft.inputs["indices"]
+    assert isinstance(indices, Tensor)
+    if not 0 < indices.size <= 4096:
+        return None
+    values = indices.stored().copy()
+    bad = _bad_index(choose, draft.shape("data")[draft.args["axis"]])
+    values.flat[choose.position(indices.size)] = (
+        bad if indices.dtype is DType.INT64 else min(max(bad, INT32_MIN), INT32_MAX)
+    )
+    return draft.with_input("indices", Tensor.of(values))
+
+
+def _break_index_rank(choose: Choices, draft: Draft) -> Draft:
+    shape = draft.shape("indices")
+    return draft.reshaped("indices", choose.pick(((*shape, 1), (1, *shape), shape[1:])))
+
+
+def _break_index_shape(choose: Choices, draft: Draft) -> Draft | None:
+    data = draft.shape("data")
+    if not (others := [axis for axis in range(len(data)) if axis != draft.args["axis"] % len(data)]):
+        return None
+    axis = choose.pick(others)
+    return draft.reshaped("indices", with_extent(draft.shape("indices"), axis, data[axis] + 1))
+
+
+def _break_index_dtype(choose: Choices, draft: Draft) -> Draft:
+    dtype = choose.pick((DType.FLOAT32, DType.INT16, DType.UINT8))
+    return draft.with_input("indices", Tensor(dtype, draft.shape("indices"), Fill(Pattern.SCATTER)))
+
+
+def _gather_sweep() -> Iterator[Draft]:
+    for rank in (1, 2):
+        for data, shape in product(all_shapes([rank], (2, 1, 0, 3)), repeat=2):
+            for axis in range(rank):
+                if all(at == axis or shape[at] <= data[at] for at in range(rank)):
+                    indices = Tensor(DType.INT64, shape, Fill(Pattern.SCATTER, sum(data), 0, max(data[axis] - 1, 0)))
+                    yield Draft(
+                        "gather_elements", {"data": data, "indices": indices}, {"axis": axis - rank * (sum(shape) % 2)}
+                    )
+
+
+RECIPES = {
+    "select": Recipe(
+        _select_using,
+        _select_making,
+        (break_axis("dim"), _break_select_index, _break_select_index),
+        _select_sweep,
+    ),
+    "select_v2": Recipe(
+        _select_v2_using,
+        _select_v2_making,
+        (_break_broadcast, _break_broadcast, _break_broadcast, break_dtype, _break_condition),
+        _select_v2_sweep,
+        from_result=0.9,
+    ),
+    "gather_elements": Recipe(
+        _gather_using,
+        _gather_making,
+        (
+            _break_index_value,
+            _break_index_value,
+            break_axis("axis"),
+            _break_index_rank,
+            _break_index_shape,
+            _break_index_dtype,
+        ),
+        _gather_sweep,
+        lambda choose: boundary_shape(choose, least_rank=1),
+    ),
+}

@@ -1,0 +1,114 @@
+"""The endless, repeatable sequence of cases that a run draws on, in chunks.
+
+A chunk depends on nothing but the run's seed, the op, the target's scope and its own number. So it is the unit of
+budgets, shards and workers, and memory stays flat, which it does not in one long Hypothesis run.
+"""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+import hypothesis
+
+from opconform.cases.model import Case
+from opconform.cases.scope import Scope
+from opconform.cases.traits import case_traits
+from opconform.oracles.evaluate import expect
+from opconform.oracles.limits.model import Profile
+from opconform.strategies.catalogue import random_case, swept_case
+from opconform.strategies.choices import TAPE_LENGTH, Choices, tapes
+from opconform.strategies.limits import limit_case
+
+POOL = 250
+SLOW_CHUNK = 25
+_TAPES_PER_DRAW = 50
+_SETTINGS = hypothesis.settings(
+    max_examples=POOL // _TAPES_PER_DRAW + 1,
+    phases=[hypothesis.Phase.generate],
+    database=None,
+    deadline=None,
+    derandomize=False,  # Hypothesis turns it on wherever `CI` is set.
+    backend="hypothesis",
+    verbosity=hypothesis.Verbosity.quiet,
+    suppress_health_check=list(hypothesis.HealthCheck),
+)
+
+
+@dataclass(frozen=True)
+class Stream:
+    op: str
+    seed: int
+    scope: Scope
+    profile: Profile | None = None
+    decides: bool = False
+    """Whether the target only gives decisions, so that most cases should stand at a limit."""
+    slow: bool = False
+
+    @property
+    def chunk_size(self) -> int:
+        return SLOW_CHUNK if self.slow else POOL
+
+    def chunk(self, number: int) -> list[Case]:
+        drawn = _draw_tapes(int.from_bytes(hashlib.sha256(f"{self.seed} {self.op} {number}".encode()).digest()[:8]))
+        pool = [self._case(number * POOL + at, Choices(tape, self.scope)) for at, tape in enumerate(drawn)]
+        return _most_different(pool, self, SLOW_CHUNK) if self.slow else pool
+
+    def _case(self, number: int, choose: Choices) -> Case:
+        """Of every five, one is swept while the sweep lasts, and one or three stand at a limit if there are any."""
+        round_, turn = divmod(number, 5)
+        at_limits = 3 if self.decides else 1
+        case = None
+        if turn == 0:
+            case = swept_case(self.op, round_, choose)
+        elif self.profile and turn <= at_limits:
+            case = limit_case(self.op, round_ * at_limits + turn - 1, choose, self.profile)
+        return case or random_case(self.op, choose)
+
+
+def _draw_tapes(seed: int) -> list[bytes]:
+    drawn: list[bytes] = []
+
+    @hypothesis.seed(seed)
+    @_SETTINGS
+    @hypothesis.given(tapes(_TAPES_PER_DRAW))
+    def collect(joined: bytes) -> None:
+        if any(joined):  # Hypothesis always starts with zeros, which would be one case many times over.
+            drawn.extend(joined[start : start + TAPE_LENGTH] for start in range(0, len(joined), TAPE_LENGTH))
+
+    collect()
+    assert len(drawn) >= POOL, "Hypothesis stopped early"
+    return drawn[:POOL]
+
+
+def _most_different(pool: Sequence[Case], stream: Stream, how_many: int) -> list[Case]:
+    """Greedily, the cases that add the most traits and pairs of traits to those before them."""
+    left = [(case, *_features(case, stream)) for case in pool]
+    seen: set[object] = set()
+    chosen = []
+    for _ in range(how_many):
+        best = max(range(len(left)), key=lambda at: 12 * len(left[at][1] - seen) + len(left[at][2] - seen))
+        case, singles, pairs = left.pop(best)
+        seen |= singles | pairs
+        chosen.append(case)
+    return chosen
+
+
+def _features(case: Case, stream: Stream) -> tuple[set[object], set[object]]:
+    expectation = expect(case, stream.scope.dialect, values=False)
+    last = expectation.facts[-1]
+    if last.data and last.data.dtype not in stream.scope.dtypes and not stream.decides:
+        return set(), set()
+    if expectation.rule:
+        return {expectation.rule.name}, set()
+    traits = sorted(case_traits(case, expectation.facts))
+    makers = {facts.node.output: facts for facts in expectation.facts}
+    edges = [(makers[name], node.op) for node in case.nodes for name in node.operands() if name in makers]
+    singles: set[object] = {*traits, last.rank, last.data and last.data.dtype, last.args.get("mode")}
+    for maker, reader in edges:
+        assert maker.result is not None
+        kind = "scalar" if not maker.result.shape else "empty" if not maker.result.size else ""
+        singles |= {(maker.node.op, kind, "feeds"), (reader, kind, "reads")}
+    if stream.profile and (ruling := stream.profile.rule_on(expectation.facts)):
+        singles |= {(ruling.answer, rule.name) for rule in ruling.rules}
+    return singles, {*combinations(traits, 2), *((maker.node.op, reader) for maker, reader in edges)}

@@ -1,0 +1,172 @@
+"""What the tests in this folder are given: one claim about one target, ready to be put to it."""
+
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import count
+from math import inf
+from pathlib import Path
+
+import pytest
+
+from opconform.cases.model import Case
+from opconform.harness.baseline import Earlier
+from opconform.harness.events import Event
+from opconform.harness.known import KnownFailure
+from opconform.harness.lab import Lab, as_found, target_info, turn_at
+from opconform.harness.plan import Plan, PlannedTarget
+from opconform.harness.replaying import Replayed, Stored, recheck_finding, recheck_known, replay
+from opconform.harness.results import Cell, Finding
+from opconform.harness.search import Search
+from opconform.harness.spec import TargetSpec
+from opconform.harness.triage import Triage
+from opconform.reports.terminal import details
+from opconform.strategies.stream import Stream
+
+
+@dataclass
+class Clock:
+    """Shares what is left of a budget among one worker's searches."""
+
+    deadline: float | None
+    searches_left: int = 0
+
+    def next_slice(self) -> float:
+        """When the search that starts now should end."""
+        if self.deadline is None:
+            return inf
+        now, self.searches_left = time.time(), self.searches_left - 1
+        return now + (self.deadline - now) / (max(self.searches_left, 0) + 1)
+
+
+@dataclass(frozen=True, eq=False)
+class _Claim:
+    plan: Plan
+    lab: Lab
+    target: PlannedTarget
+
+    @contextmanager
+    def _triage(self, spec: TargetSpec | None = None) -> Iterator[Triage]:
+        triage = self.lab.triage(spec or self.target.spec)
+        with turn_at(triage.bench, self.plan.run_id, self.target.number):
+            yield triage
+
+
+def _fail_on_new(findings: Iterable[Finding]) -> None:
+    if new := [finding for finding in findings if finding.status == "new"]:
+        pytest.fail("\n\n".join("\n".join(details(finding)) for finding in new), pytrace=False)
+
+
+def _conclude(replayed: Replayed) -> None:
+    row = replayed.row
+    _fail_on_new(bug.finding for bug in replayed.bugs)
+    if row.result in ("cannot run", "error"):
+        pytest.fail(f"{row.target} can no longer run {row.file}: {row.detail}", pytrace=False)
+    if known := next((bug.finding.known for bug in replayed.bugs), None):
+        pytest.xfail(f"{known.name}: {known.reason}")
+    if row.result != "passed":
+        pytest.skip(f"{row.result}: {row.detail}")
+
+
+@dataclass(frozen=True, eq=False)
+class RegressionClaim(_Claim):
+    stored: Stored
+
+    def __str__(self) -> str:
+        return f"{self.target.spec.typed}-{Path(self.stored.name).stem}"
+
+    def holds(self) -> None:
+        with self._triage(as_found(self.target.spec, self.stored.fixture, hardware=False)) as triage:
+            done = replay(triage, [self.stored], strict=True)
+        if not done:
+            pytest.fail(f"{self.stored.name} is past a limit", pytrace=False)
+        _conclude(done[0])
+
+
+@dataclass(frozen=True, eq=False)
+class BaselineClaim(_Claim):
+    earlier: Earlier
+
+    def __str__(self) -> str:
+        return f"{self.target.spec.typed}-{self.earlier.finding.id}"
+
+    def holds(self) -> None:
+        with self._triage() as triage:
+            _conclude(recheck_finding(triage, self.earlier.finding, self.earlier.fixture, self.earlier.text))
+
+
+@dataclass(frozen=True, eq=False)
+class KnownClaim(_Claim):
+    known: KnownFailure
+
+    def __str__(self) -> str:
+        return f"{self.target.spec.typed}-{self.known.entry.name}"
+
+    def holds(self) -> None:
+        entry = self.known.entry
+        with self._triage() as triage:
+            bug, stale = recheck_known(triage, self.known), triage.stale_notice(self.known)
+        if bug:
+            pytest.xfail(entry.reason)
+        pytest.skip(f"stale: {stale.text}" if stale else "intermittent, and it did not show this time")
+
+
+@dataclass(frozen=True, eq=False)
+class SearchClaim(_Claim):
+    op: str
+    lane: int
+    lanes: int
+    clock: Clock
+
+    def __str__(self) -> str:
+        return f"{self.target.spec.typed}-{self.op}" + (f"-{self.lane + 1}of{self.lanes}" if self.lanes > 1 else "")
+
+    def holds(self) -> None:
+        """Fails with each new finding. A search that could judge nothing is skipped, never passed."""
+        request = self.plan.request
+        with self._triage() as triage:
+            bench = triage.bench
+            self.lab.emit(Event(targets=(target_info(bench),)))
+            examples = request.examples or (None if request.budget else bench.adapter.examples)
+            if self.op not in bench.ops:
+                self._lacks_op(examples or 1)
+            stream = Stream(
+                self.op, self.plan.seed, bench.scope, bench.target.profile, bench.decides, bench.adapter.slow
+            )
+            search = Search(triage, self.op, fail_fast=request.fail_fast)
+            until = self.clock.next_slice()
+            if self.plan.deadline and request.budget:
+                # Shrinking may borrow from later searches. Nothing may run long past the end.
+                triage.deadline = until + (self.plan.deadline - until) / 3
+                bench.worker.deadline = self.plan.deadline + request.budget / 40
+            search.run(self._chunks(stream, examples), until)
+        _fail_on_new(search.new.values())
+        if search.errors:
+            pytest.fail(next(iter(search.errors.values())), pytrace=False)
+        if not search.judged:
+            pytest.skip("no case was judged")
+
+    def _lacks_op(self, examples: int) -> None:
+        reason = f"it has no {self.op}" if self.op != "graph" else "it has too few ops for graphs"
+        if self.lane == 0 and (share := sum(map(self.plan.is_mine, range(min(examples, 10**6))))):
+            self.lab.emit(
+                Event(cells=(Cell(self.target.spec.typed, self.op, unsupported=share, reasons={reason: share}),))
+            )
+        pytest.skip(reason)
+
+    def _chunks(self, stream: Stream, examples: int | None) -> Iterator[list[Case]]:
+        """This lane's share of this shard's share. Shards split the chunks, or the cases if chunks are too few."""
+        size, shards = stream.chunk_size, (self.plan.request.shard or (1, 1))[1]
+        numbers = count() if examples is None else range(-(-examples // size))
+        by_case = examples is not None and examples < size * shards
+        offset = self.target.number + self.target.ops.index(self.op)
+        mine = (number for number in numbers if by_case or self.plan.is_mine(number + offset))
+        for turn, number in enumerate(mine):
+            if turn % self.lanes == self.lane:
+                cases = stream.chunk(number)[: size if examples is None else examples - number * size]
+                yield [
+                    case
+                    for at, case in enumerate(cases, number * size)
+                    if not by_case or self.plan.is_mine(at + offset)
+                ]

@@ -1,0 +1,98 @@
+import json
+import os
+import subprocess
+import sys
+import textwrap
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+
+@dataclass(frozen=True)
+class Ran:
+    status: int
+    out: str
+    err: str
+    folder: Path
+
+    @property
+    def results(self):
+        return json.loads((self.folder / "results.json").read_text())
+
+    @property
+    def findings(self):
+        return self.results["findings"]
+
+    @property
+    def new(self):
+        return [finding for finding in self.findings if finding["status"] == "new"]
+
+    def cell(self, op):
+        (cell,) = (cell for cell in self.results["cells"] if cell["op"] == op)
+        return cell
+
+    def path(self, finding):
+        return self.folder / finding["fixture"]
+
+    def fixture(self, finding):
+        return json.loads(self.path(finding).read_text())
+
+    def __repr__(self):
+        return f"exit {self.status}\n{self.out}\n{self.err}"
+
+
+@pytest.fixture
+def opconform(tmp_path):
+    """Runs the command line in an empty folder, as a user would. `run` uses one process unless `-n` says otherwise."""
+
+    def call(*arguments, env=None):
+        words = [str(each) for each in arguments]
+        if words[0] == "run" and not {"-n", "--tx"}.intersection(words):
+            words += ["-n", "0"]
+        done = subprocess.run(
+            [sys.executable, "-m", "opconform", *words],
+            cwd=tmp_path,
+            env=os.environ | (env or {}),
+            capture_output=True,
+            text=True,
+            timeout=900,
+        )
+        folder = words[words.index("--out") + 1] if "--out" in words else "results"
+        return Ran(done.returncode, done.stdout, done.stderr, tmp_path / folder)
+
+    return call
+
+
+@pytest.fixture
+def write(tmp_path):
+    """Writes text, or a JSON document, to a file in the test's folder."""
+
+    def put(name, content):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(textwrap.dedent(content) if isinstance(content, str) else json.dumps(content))
+        return path
+
+    return put
+
+
+@pytest.fixture
+def reproduce(opconform):
+    """Exports a case file, and runs the script in the target's own interpreter with opconform out of its reach."""
+
+    def call(case_file, target):
+        from opconform.harness.spec import parse_spec
+        from opconform.harness.target import resolve
+
+        folder = f"exported-{Path(case_file).stem}-{abs(hash(target))}"
+        exported = opconform("export", case_file, "--target", target, "--out", folder)
+        assert exported.status == 0, exported
+        environment = resolve(parse_spec(target, exported.folder.parent)).environment
+        python = environment.python if environment else sys.executable
+        launch = "import runpy, sys; sys.modules['opconform'] = None; runpy.run_path(sys.argv[1], run_name='__main__')"
+        script = exported.folder / "reproduce.py"
+        done = subprocess.run([python, "-c", launch, script], capture_output=True, text=True, timeout=600)
+        return Ran(done.returncode, done.stdout, done.stderr, exported.folder)
+
+    return call
