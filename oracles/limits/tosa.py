@@ -1,6 +1,6 @@
 """TOSA's levels. Beyond a level the result is unpredictable, but a checker that was asked for the level must say so."""
 
-from opconform.cases.ops import SHAPE_OPS, TENSOR_OPS
+from opconform.cases.ops import GRAPH, SHAPE_OPS, TENSOR_OPS
 from opconform.oracles.limits.model import Limit, Measure, Profile
 from opconform.oracles.rules import Rule, Stance
 from opconform.oracles.shape_values import SHAPE_FITS_32
@@ -32,7 +32,7 @@ def _level(
         limit("MAX_LOG2_SIZE", Measure.BYTES, 2**log2_size - 1, _ON_TENSORS, "Tensors: bytes fit a tensor_size_t"),
         limit("MAX_TENSOR_LIST_SIZE", Measure.OPERANDS, list_size, ("concat", "concat_shape"), checks),
     )
-    return Profile(name, (*_ON_TENSORS, *_ON_SHAPES, "const_shape"), limits, stances)
+    return Profile(name, (*_ON_TENSORS, *_ON_SHAPES, "const_shape", GRAPH), limits, stances)
 
 
 PROFILES = (
