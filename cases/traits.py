@@ -26,6 +26,7 @@ TRAITS = {
     "smaller-indices": "the indices are smaller than the data off the axis",
     "int32-indices": "the indices are int32",
     "negative-axis": "an axis is counted from the end",
+    "least-axis": "the node's one axis is the first, counted from the end",
     "negative-index": "an index, start or end is counted from the end",
     "negative-step": "a slice runs backwards",
     "long-step": "a slice skips elements",
@@ -141,6 +142,8 @@ def _of_parameters(facts: NodeFacts) -> Iterator[str]:
         least, most = min(values), max(values)
         if least < 0 and key in _WHEN_NEGATIVE:
             yield _WHEN_NEGATIVE[key]
+        if key in ("dim", "axis") and facts.operands and least == -facts.operands[0].rank < 0:
+            yield "least-axis"
         if most >= INT32_MAX or least <= -INT32_MAX:
             yield "extreme-parameter"
         if key == "steps" and (most > 1 or least < -1):

@@ -28,5 +28,5 @@ def gist(message: str) -> str:
 
 def last_words(log: str) -> str:
     """The last line that a process wrote before Python reported its death."""
-    lines = log.partition("Fatal Python error")[0].strip().splitlines()
+    lines = re.split(r"Fatal Python error|\*\*\* Check failure stack trace", log)[0].strip().splitlines()
     return lines[-1].strip()[:500] if lines else ""
