@@ -23,12 +23,15 @@ def run(inputs):
 """
 _CALL = "    return session.run(None, {each.name: inputs[each.name].copy() for each in session.get_inputs()})"
 _BFLOAT16_CALL = """\
-    wrap = ort.OrtValue.ortvalue_from_numpy_with_onnx_type
-    feeds = {
-        each.name: wrap(inputs[each.name], 16) if "bfloat16" in each.type else ort.OrtValue.ortvalue_from_numpy(inputs[each.name])
-        for each in session.get_inputs()
-    }
-    return [bits(each) if "bfloat16" in each.data_type() else each.numpy() for each in session.run_with_ort_values(None, feeds)]
+    feeds = {each.name: wrap(inputs[each.name], each.type) for each in session.get_inputs()}
+    outputs = session.run_with_ort_values(None, feeds)
+    return [bits(each) if "bfloat16" in each.data_type() else each.numpy() for each in outputs]
+
+
+def wrap(array, type_name):
+    if "bfloat16" in type_name:
+        return ort.OrtValue.ortvalue_from_numpy_with_onnx_type(array, 16)
+    return ort.OrtValue.ortvalue_from_numpy(array)
 
 
 def bits(value):

@@ -64,6 +64,8 @@ class Controller:
         specs = config.getoption("tx", [])
         if not self._dry:
             self._recorder = Recorder(self.plan.request.out, self._start, self.plan.baseline)
+            # If this process is killed outright, no report of an earlier run may pass for this one's.
+            write_reports(self._recorder.snapshot(), self.plan.request.out)
         if self._dry or not specs or config.option.dist == "no":
             config.pluginmanager.register(Executor(self.plan, self._lab, take=self._take))
             return

@@ -56,6 +56,12 @@ class _Builder:
         for node in self.case.nodes:
             if node.op in SHAPE_OPS:
                 raise UnsupportedError("ONNX lacks TOSA's shape ops")
+            for key, name in node.references().items():
+                if (dtype := self.job.type_of(name).dtype) is not DType.INT64 and (key, dtype) != (
+                    "index",
+                    DType.INT32,
+                ):
+                    raise UnsupportedError("the lowering to ONNX takes parameters as int64 tensors")
             if node.op != "shape":
                 self.check_dtype(node.op, self.job.types[node.output].dtype)
             _LOWERINGS[node.op](self, node)

@@ -16,6 +16,7 @@ from opconform.targets.runner import Refusal, Runner, UnavailableError, Unsuppor
 _CPU = "CPUExecutionProvider"
 _ONNX_BFLOAT16 = 16
 _NO_KERNEL = re.compile(r"Could not find an implementation for (\w+)\(")
+_OPSET_TOO_NEW = re.compile(r"only \*guarantees\* support for models stamped|Unsupported model IR version")
 _FELL_BACK = "fallback to CPU EP has been explicitly disabled"
 # One Identity node on a float tensor, in opset 13.
 _PROBE = bytes.fromhex(
@@ -65,6 +66,8 @@ class OnnxRuntimeRunner(Runner):
         except Refusal as refusal:
             if missing := _NO_KERNEL.search(str(refusal)):
                 return UnsupportedError(f"ONNX Runtime has no {missing[1]} kernel for this dtype and opset")
+            if _OPSET_TOO_NEW.search(str(refusal)):
+                return UnsupportedError("this release does not have the model's opset")
             if _FELL_BACK in str(refusal):
                 return UnsupportedError(f"{self.provider} leaves the node to the CPU")
             return Refusal(str(refusal))

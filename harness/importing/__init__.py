@@ -1,0 +1,1 @@
+"""Reads ONNX models and test-data folders as cases."""

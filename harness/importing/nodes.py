@@ -1,0 +1,234 @@
+"""From each ONNX op to ours: the reverse of `targets/lowering/onnx.py`."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import onnx
+
+from opconform.cases.dtypes import INT64_MAX, DType
+from opconform.cases.fill import Fill, Pattern
+from opconform.cases.model import (
+    Case,
+    ForeignDTypeError,
+    Node,
+    Presentation,
+    Spelling,
+    Tensor,
+    TensorType,
+    as_parameter,
+)
+from opconform.cases.ops import PAD_MODES
+from opconform.oracles.evaluate import expect
+
+
+def tensor_of(proto: onnx.TensorProto, *, constant: bool = False) -> Tensor:
+    if proto.data_location == onnx.TensorProto.EXTERNAL:
+        raise ValueError(f"tensor {proto.name}: its data is in another file; save the model as one file")
+    try:
+        return Tensor.of(onnx.numpy_helper.to_array(proto), constant=constant)
+    except ForeignDTypeError as error:
+        raise ValueError(f"tensor {proto.name}: opconform lacks the dtype {error}") from error
+    except (TypeError, KeyError, ValueError) as error:
+        raise ValueError(f"tensor {proto.name}: is malformed ({error})") from error
+
+
+@dataclass(frozen=True)
+class _Source:
+    """An ONNX node."""
+
+    inputs: Sequence[str]
+    attributes: Mapping[str, Any]
+    output: str
+
+    def input(self, position: int) -> str:
+        return self.inputs[position] if position < len(self.inputs) else ""
+
+
+class Translation:
+    def __init__(self, inputs: dict[str, Tensor]) -> None:
+        self.inputs = inputs
+        self.nodes: list[Node] = []
+        self.aliases: dict[str, str] = {}
+        self.spelling = Spelling.PLAIN
+
+    def add(self, node: onnx.NodeProto) -> None:
+        inputs = [self.aliases.get(name, name) for name in node.input]
+        defined = {"", *self.inputs, *(each.output for each in self.nodes)}
+        if undefined := [name for name in inputs if name not in defined]:
+            raise ValueError(f"reads {undefined[0]!r}, which nothing before it makes")
+        if node.output[0] in defined:
+            raise ValueError(f"its output {node.output[0]!r} is already the name of a tensor")
+        attributes = {each.name: onnx.helper.get_attribute_value(each) for each in node.attribute}
+        RAISERS[node.op_type](self, _Source(inputs, attributes, node.output[0]))
+
+    def finish(self, outputs: Sequence[str], presentation: Presentation) -> Case:
+        made = {node.output for node in self.nodes}
+        kept = tuple(dict.fromkeys(name for each in outputs if (name := self.aliases.get(each, each)) in made))
+        if not kept:
+            raise ValueError("graph: no output is made by one of our ops")
+        return Case(self.inputs, tuple(self.nodes), kept, presentation).pruned()
+
+    def emit(self, op: str, inputs: Sequence[str], output: str, **args: Any) -> None:
+        if not all(inputs) or not inputs:
+            raise ValueError("lacks an input")
+        self.nodes.append(Node(op, tuple(inputs), args, output))
+
+    def fresh(self, stem: str) -> str:
+        return next(Case(self.inputs, tuple(self.nodes), ()).fresh_names(stem))
+
+    def type_of(self, name: str) -> TensorType:
+        if name in self.inputs:
+            return self.inputs[name]
+        made = expect(Case(self.inputs, tuple(self.nodes), (name,)).pruned(), values=False).facts[-1]
+        if made.result is None:
+            raise ValueError(f"follows an invalid {made.node.op}; cut the model off after that")
+        return made.result
+
+    def value(self, name: str) -> Any:
+        """The values of an input or of a computed tensor, for a parameter that we cannot leave to run time."""
+        if name in self.inputs and isinstance(self.inputs[name].content, Fill):
+            raise ValueError(f"its parameter {name!r} has no value; put test data in test_data_set_0/ beside the model")
+        values = expect(Case(self.inputs, tuple(self.nodes), (name,)).pruned(), values=False).values
+        if name not in values:
+            raise ValueError(f"its parameter {name!r} cannot be computed")
+        return values[name]
+
+    def integers(self, node: _Source, position: int, attribute: str = "") -> tuple[int, ...] | None:
+        if attribute in node.attributes:
+            return tuple(map(int, node.attributes[attribute]))
+        if not node.input(position):
+            return None
+        array = self.value(node.input(position))
+        if array.dtype.kind != "i" or array.ndim > 1:
+            raise ValueError(f"its parameter {node.input(position)!r} is not a list of integers")
+        return tuple(array.ravel().tolist())
+
+    def parameter(self, node: _Source, position: int, attribute: str = "", default: Any = None) -> Any:
+        """Written into the node if it is constant, and left as a tensor if it is fed or computed."""
+        values, name = self.integers(node, position, attribute), node.input(position)
+        if values is None:
+            if default is None:
+                raise ValueError("lacks an input")
+            self.spelling = Spelling.SHORT
+            return default
+        if attribute in node.attributes or (name in self.inputs and self.inputs[name].constant):
+            return values
+        held = self.type_of(name)
+        return name if held.dtype is DType.INT64 and held.rank == 1 else values
+
+
+def _gather(model: Translation, node: _Source) -> None:
+    data, index = node.inputs
+    if model.type_of(index).rank:
+        raise ValueError("opconform lacks Gather with indices of rank 1 or more; it has select, which takes one index")
+    _fill_indices(model, index, data, node.attributes.get("axis", 0))
+    given = model.inputs.get(index)
+    arg = as_parameter(given.stored()) if given and given.constant else index
+    model.emit("select", [data], node.output, dim=int(node.attributes.get("axis", 0)), index=arg)
+
+
+def _gather_elements(model: Translation, node: _Source) -> None:
+    data, indices = node.inputs
+    _fill_indices(model, indices, data, axis := int(node.attributes.get("axis", 0)))
+    model.emit("gather_elements", node.inputs, node.output, axis=axis)
+
+
+def _fill_indices(model: Translation, name: str, data: str, axis: int) -> None:
+    """Indices that came with no values get some that are in range."""
+    shape, given = model.type_of(data).shape, model.inputs.get(name)
+    if given and isinstance(given.content, Fill) and -len(shape) <= axis < len(shape):
+        model.inputs[name] = replace(given, content=Fill(Pattern.SCATTER, 0, 0, max(shape[axis] - 1, 0)))
+
+
+def _reshape(model: Translation, node: _Source) -> None:
+    shape, known = model.parameter(node, 1, "shape"), model.integers(node, 1, "shape") or ()
+    if not node.attributes.get("allowzero"):
+        model.spelling = Spelling.SHORT
+        if 0 in known:
+            source, model.spelling = model.type_of(node.inputs[0]).shape, Spelling.OTHER
+            shape = tuple(extent or source[at] for at, extent in enumerate(known))
+    model.emit("reshape", node.inputs[:1], node.output, shape=shape)
+
+
+def _transpose(model: Translation, node: _Source) -> None:
+    backwards = tuple(reversed(range(model.type_of(node.inputs[0]).rank)))
+    model.emit("transpose", node.inputs[:1], node.output, perm=model.parameter(node, 1, "perm", backwards))
+
+
+def _squeeze(model: Translation, node: _Source) -> None:
+    units = tuple(axis for axis, extent in enumerate(model.type_of(node.inputs[0]).shape) if extent == 1)
+    model.emit("squeeze", node.inputs[:1], node.output, axes=model.parameter(node, 1, "axes", units))
+
+
+def _slice(model: Translation, node: _Source) -> None:
+    count = len(model.integers(node, 1, "starts") or ())
+    defaults = {"starts": None, "ends": None, "axes": tuple(range(count)), "steps": (1,) * count}
+    args = {key: model.parameter(node, at, key, default) for at, (key, default) in enumerate(defaults.items(), 1)}
+    model.emit("slice", node.inputs[:1], node.output, **args)
+
+
+def _pad(model: Translation, node: _Source) -> None:
+    source, pads = model.type_of(node.inputs[0]), model.integers(node, 1, "pads") or ()
+    before, after = list(pads[: len(pads) // 2]), list(pads[len(pads) // 2 :])
+    if (axes := model.integers(node, 3)) is not None:
+        sides, model.spelling = ([0] * source.rank, [0] * source.rank), Spelling.OTHER
+        for axis, first, last in zip(axes, before, after, strict=True):
+            sides[0][axis], sides[1][axis] = first, last
+        before, after = sides
+    if (mode := node.attributes.get("mode", b"constant").decode()) not in PAD_MODES:
+        raise ValueError(f"has the unknown mode {mode!r}")
+    given = model.value(node.input(2)).item() if node.input(2) else node.attributes.get("value", 0)
+    value = Tensor.of(given, source.dtype).numbers().item()
+    model.emit("pad", node.inputs[:1], node.output, before=tuple(before), after=tuple(after), mode=mode, value=value)
+
+
+def _shape(model: Translation, node: _Source) -> None:
+    whole = model.fresh(f"{node.output}_whole") if node.attributes else node.output
+    model.emit("shape", node.inputs[:1], whole)
+    if node.attributes:
+        start, end = int(node.attributes.get("start", 0)), int(node.attributes.get("end", INT64_MAX))
+        model.emit("slice", [whole], node.output, starts=(start,), ends=(end,), axes=(0,), steps=(1,))
+
+
+def _constant_of_shape(model: Translation, node: _Source) -> None:
+    value = tensor_of(node.attributes["value"]) if "value" in node.attributes else Tensor.of(0, DType.FLOAT32)
+    if value.size != 1:
+        raise ValueError("its value is not one element")
+    model.inputs[name := model.fresh(f"{node.output}_value")] = replace(value, shape=(), constant=True)
+    model.emit("full", [name], node.output, shape=model.parameter(node, 0))
+
+
+def _constant(model: Translation, node: _Source) -> None:
+    ((key, value),) = node.attributes.items()
+    if key == "value":
+        model.inputs[node.output] = tensor_of(value, constant=True)
+    elif key.startswith(("value_int", "value_float")):
+        model.inputs[node.output] = Tensor.of(value, DType.INT64 if "int" in key else DType.FLOAT32, constant=True)
+    else:
+        raise ValueError(f"opconform lacks constants given as {key}")
+
+
+def _with_list(op: str, key: str) -> Callable[[Translation, _Source], None]:
+    return lambda model, node: model.emit(op, node.inputs[:1], node.output, **{key: model.parameter(node, 1, key)})
+
+
+RAISERS: dict[str, Callable[[Translation, _Source], None]] = {
+    "Add": lambda model, node: model.emit("add", [node.inputs[0], node.inputs[1]], node.output),
+    "Concat": lambda model, node: model.emit("concat", node.inputs, node.output, axis=int(node.attributes["axis"])),
+    "Constant": _constant,
+    "ConstantOfShape": _constant_of_shape,
+    "Expand": _with_list("expand", "shape"),
+    "Gather": _gather,
+    "GatherElements": _gather_elements,
+    "Identity": lambda model, node: model.aliases.update({node.output: node.inputs[0]}),
+    "Pad": _pad,
+    "Reshape": _reshape,
+    "Shape": _shape,
+    "Slice": _slice,
+    "Squeeze": _squeeze,
+    "Tile": _with_list("tile", "repeats"),
+    "Transpose": _transpose,
+    "Unsqueeze": _with_list("unsqueeze", "axes"),
+    "Where": lambda model, node: model.emit("select_v2", [node.inputs[at] for at in range(3)], node.output),
+}

@@ -1,0 +1,70 @@
+"""JUnit XML: a test case for each search, stored fixture, new finding and error."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from xml.etree import ElementTree
+
+from opconform.harness.results import Results
+from opconform.reports.terminal import details
+from opconform.reports.text import commands, findings_in, one_line, title, visible
+
+_Test = tuple[str, str, str, str, str]
+"""A suite, a name, a JUnit result or none, its message, and its text."""
+
+_RUN = "opconform"
+
+
+def junit(results: Results, folder: Path) -> bytes:
+    root = ElementTree.Element("testsuites", name=_RUN, time=str(results.seconds))
+    suites: dict[str, ElementTree.Element] = {}
+    for suite, name, result, message, text in _tests(results, folder):
+        if suite not in suites:
+            suites[suite] = ElementTree.SubElement(root, "testsuite", name=visible(suite))
+            versions = next((info.versions for info in results.targets if info.target == suite), results.versions)
+            properties = ElementTree.SubElement(suites[suite], "properties")
+            for key, value in {"seed": str(results.seed), **versions}.items():
+                ElementTree.SubElement(properties, "property", name=visible(key), value=visible(value))
+        case = ElementTree.SubElement(suites[suite], "testcase", classname=visible(suite), name=visible(name))
+        if result:
+            ElementTree.SubElement(case, result, message=one_line(message, 500)).text = visible(text)
+    for parent in (root, *suites.values()):
+        for key, tag in (("tests", "testcase"), ("failures", "failure"), ("errors", "error"), ("skipped", "skipped")):
+            parent.set(key, str(len(parent.findall(f".//{tag}"))))
+    ElementTree.indent(root)
+    document: bytes = ElementTree.tostring(root, encoding="utf-8", xml_declaration=True)
+    return document
+
+
+def _tests(results: Results, folder: Path) -> Iterator[_Test]:
+    for finding in results.findings:
+        name = f"{title(finding)} [{finding.id}]"
+        if finding.known:
+            yield finding.target, name, "skipped", f"known failure {finding.known.name}: {finding.known.reason}", ""
+        else:
+            yield (
+                finding.target,
+                name,
+                "failure",
+                finding.message,
+                "\n".join([*details(finding), commands(finding, folder)["repeat"]]),
+            )
+    for cell in results.cells:
+        if new := [each.id for each in findings_in(results, cell) if not each.known]:
+            yield cell.target, cell.op, "skipped", f"reported as the findings {', '.join(new)}", ""
+        elif cell.cases > cell.inconclusive:
+            yield cell.target, cell.op, "", "", ""
+        else:
+            yield cell.target, cell.op, "skipped", "; ".join([*cell.reasons, *cell.doubts]) or "no case ran", ""
+    for row in results.replays:
+        failed = row.result not in ("passed", "unsupported", "unspecified", "inconclusive") and not row.known
+        yield (
+            row.target,
+            row.file,
+            "failure" if failed else "" if row.result == "passed" else "skipped",
+            f"{row.result}: {row.detail}",
+            "",
+        )
+    yield from ((each.target, f"coverage of {each.subject}", "failure", each.text, "") for each in results.lost)
+    yield from ((_RUN, f"error {number}", "error", error, error) for number, error in enumerate(results.errors, 1))
+    if not results.complete or not results.checked_anything:
+        yield _RUN, "the run", "error", "nothing was checked" if results.complete else "the run is incomplete", ""
