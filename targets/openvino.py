@@ -46,6 +46,7 @@ class OpenVino(Adapter):
         dtypes=REAL_DTYPES,
         constants=True,
         fed_parameters=True,
+        pad_modes=("constant", "edge", "reflect"),
         opsets=(*OPSETS, 19, 21),
         extents=(Extents.STATIC, Extents.STATIC, Extents.SYMBOLIC, Extents.DYNAMIC),
         spellings=tuple(Spelling),

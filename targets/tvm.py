@@ -47,12 +47,12 @@ class Tvm(Adapter):
         constants=True,
         fed_parameters=True,
         opsets=(*OPSETS, 19, 21),
-        extents=(Extents.STATIC, Extents.STATIC, Extents.STATIC, Extents.SYMBOLIC, Extents.DYNAMIC),
+        extents=(*[Extents.STATIC] * 5, Extents.SYMBOLIC, Extents.SYMBOLIC, Extents.DYNAMIC),
         spellings=tuple(Spelling),
     )
     examples = 50
     slow = True
-    timeout = 30.0
+    timeout = 20.0
 
     def requirements(self, version: str) -> Sequence[Sequence[str]]:
         # These releases state no upper bound, and do not load with a later FFI.

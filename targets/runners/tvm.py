@@ -11,20 +11,27 @@ import tvm
 import tvm_ffi
 from tvm import relax
 from tvm.relax.frontend.onnx import from_onnx
+from tvm.support.cc import get_cc
 
 from opconform.cases.model import Tensor
-from opconform.targets.runner import Refusal, Runner, UnsupportedError, refusals
+from opconform.targets.runner import Refusal, Runner, UnavailableError, UnsupportedError, refusals
 
+# What the importer says of itself. Any other error, however well worded, is a refusal.
 _DECLARED_LIMIT = re.compile(
-    r"Dynamic \w+ are not supported( for Pad)? yet"
-    r"|[\w ]+ (requires (a statically )?known input rank|not supported|only supports|does not support ShapeExpr)[\w ]*"
+    r"Dynamic pads are not supported yet"
+    r"|Squeeze with symbolic axes not supported"
     r"|only statically known unit-size axes can be squeezed"
+    r"|\w+ (on|with) (symbolic|dynamic) [\w ]+ (only supports|does not support) [\w ]+"
+    r"|[\w ]+ requires (a statically )?known input rank"
     r"|cannot handle ShapeExpr inputs"
 )
 
 
 class TvmRunner(Runner):
     def __init__(self, options: Mapping[str, str]) -> None:
+        # For a module without kernels, the virtual machine builds a shared library.
+        if not get_cc():
+            raise UnavailableError("TVM needs a C++ compiler and found none; install g++, or name one in $CXX")
         warnings.filterwarnings("ignore", module=r"tvm\.relax\.frontend")
 
     def versions(self) -> dict[str, str]:
