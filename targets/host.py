@@ -86,6 +86,7 @@ def take_log(descriptor: int) -> str:
         return ""
     text = os.pread(descriptor, LOG_BYTES, max(size - LOG_BYTES, 0)).decode(errors="replace")
     os.ftruncate(descriptor, 0)
+    os.lseek(descriptor, 0, os.SEEK_SET)  # Or the next write leaves a hole of zeros before it.
     return text
 
 
