@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 from packaging.version import Version
 
-from opconform.cases.dtypes import INT32_MAX, REAL_DTYPES, DType
+from opconform.cases.dtypes import INT64_MAX, REAL_DTYPES, DType
 from opconform.cases.model import Case, Dialect, Node
 from opconform.cases.scope import Scope
 from opconform.targets.adapter import Adapter, Job, Reproducer
@@ -58,10 +58,10 @@ class ExecuTorchRelease(Adapter):
 
     def requirements(self, version: str) -> Sequence[Sequence[str]]:
         """Without each release's own dependencies: they pin other builds of torch, and most are never imported."""
-        tools = next(tools for first, tools in _ARM_TOOLS.items() if Version(version).release >= first.release)
+        vela, tosa = next(tools for first, tools in _ARM_TOOLS.items() if Version(version).release >= first.release)
         return [
-            ["--no-compile", "--no-deps", f"executorch=={version}", *tools],
-            ["--no-compile", "--no-warn-conflicts", _TORCH, "torchao==0.18.0", *_IMPORTED],
+            ["--no-compile", "--no-deps", f"executorch=={version}", vela],
+            ["--no-compile", "--no-warn-conflicts", _TORCH, "torchao==0.18.0", tosa, *_IMPORTED],
         ]
 
 
@@ -81,20 +81,14 @@ class ExecuTorch(ExecuTorchRelease):
     batch = 25
 
     _prologue = ""
-    _steps: tuple[str, ...] = ("lower", "run_on_runtime")
-    _execute = "run_on_runtime(lower(program, xnnpack=False), model.fed)"
+    _steps: tuple[str, ...] = ("to_edge_transform_and_lower", "run_on_runtime")
+    _execute = "run_on_runtime(to_edge_transform_and_lower(program), model.fed)"
 
     def prepare(self, job: Job) -> Any:
-        return traceable(job), tuple(job.case.inputs.values()), len(job.case.outputs), self._is_doubtful(job)
-
-    def _is_doubtful(self, job: Job) -> bool:
-        """Whether it is likely to be refused, which would cost its batch a lowering for each halving."""
-        nodes = job.case.nodes
-        return (
-            any(tensor.dtype not in _DTYPES for tensor in job.case.inputs.values())
-            or any(job.type_of(node.inputs[1]).dtype is DType.INT32 for node in nodes if node.op == "gather_elements")
-            or any(step > INT32_MAX for node in nodes for step in job.case.static_args(node).get("steps", ()))
-        )
+        inputs = tuple(job.case.inputs.values())
+        # Other dtypes are mostly refused, which would cost their batch a lowering for each halving.
+        alone = any(tensor.dtype not in _DTYPES for tensor in inputs)
+        return traceable(job), inputs, len(job.case.outputs), alone
 
     def reproducer(self, job: Job) -> Reproducer:
         return self._script([job], ["inputs"])
@@ -125,9 +119,11 @@ class ExecuTorch(ExecuTorchRelease):
 class Xnnpack(ExecuTorch):
     name = "executorch-xnnpack"
     summary = "ExecuTorch with the XNNPACK delegate"
-    runner = "opconform.targets.runners.executorch_runtime:XnnpackRunner"
+    runner = "opconform.targets.runners.executorch_xnnpack:XnnpackRunner"
     scope = replace(ExecuTorch.scope, dtypes=(DType.FLOAT32, DType.FLOAT16))
-    _execute = "run_on_runtime(lower(program, xnnpack=True), model.fed)"
+
+    _steps = ("lower_to_xnnpack", "run_on_runtime")
+    _execute = "run_on_runtime(lower_to_xnnpack(program), model.fed)"
 
 
 class Qnn(ExecuTorch):
@@ -150,6 +146,9 @@ class Qnn(ExecuTorch):
         ]
         if any((array.astype(np.int32) != array).any() for array in values):
             raise UnsupportedError("QNN has no int64, so its passes narrow such values to int32")
+        slices = [case.static_args(node)["steps"] for node in case.nodes if node.op == "slice"]
+        if any(isinstance(step, int) and step > INT64_MAX // 2 for steps in slices for step in steps):
+            raise UnsupportedError("eager torch, which runs the graph, overflows in counting so long a step")
         return super().prepare(job)
 
 

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from importlib.resources import files
 
 _RUNNERS = "opconform.targets.runners"
-_SHARED = f"{_RUNNERS}.executorch_export"
 
 
 def excerpt(module: str, *names: str) -> str:
@@ -13,7 +12,7 @@ def excerpt(module: str, *names: str) -> str:
 
     The runner is read and not imported, since the parent has no ExecuTorch.
     """
-    statements = [*_statements(_SHARED), *_statements(module)]
+    statements = list(_statements(module))
     needed, kept = set(names), []
     for statement, text in reversed(statements):
         if needed & _bound(statement):
@@ -31,7 +30,10 @@ def _statements(module: str) -> Iterator[tuple[ast.stmt, str]]:
     source = files(_RUNNERS).joinpath(module.rpartition(".")[2] + ".py").read_text(encoding="utf-8")
     for outer in ast.parse(source).body:
         for statement in outer.body if isinstance(outer, ast.Try) else [outer]:
-            if not (isinstance(statement, ast.ImportFrom) and str(statement.module).startswith("opconform")):
+            origin = str(statement.module) if isinstance(statement, ast.ImportFrom) else ""
+            if origin.startswith(f"{_RUNNERS}.executorch"):
+                yield from _statements(origin)
+            elif not origin.startswith("opconform"):
                 text = ast.get_source_segment(source, statement) or ""
                 yield statement, text.replace("  # type: ignore[misc]", "")
 

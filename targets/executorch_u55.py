@@ -52,7 +52,7 @@ class EthosU55(ExecuTorchRelease):
     limits = "ethos-u55"
     delegates = True
     note = "Checks what is delegated, and that a sample of it compiles. Nothing runs on an NPU."
-    examples = 200
+    examples = 100
 
     def prepare(self, job: Job) -> Any:
         return _function(job), _types(job), self._compiles(job)

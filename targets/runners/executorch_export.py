@@ -1,6 +1,8 @@
 """What the ExecuTorch runners share: exporting any number of cases as one program."""
 
 import gc
+import logging
+import re
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -18,6 +20,8 @@ from opconform.targets.runners.torch_tensors import from_torch, load_function, t
 
 Payload = tuple[str, tuple[Tensor, ...], int, bool]
 """The lowered function, its inputs, how many outputs it has, and whether to keep it out of its batch's program."""
+
+_STRIDE_OVERFLOW = re.compile(r"as_strided\(\): argument 'stride'.*Overflow|Storage size calculation overflowed")
 
 
 class Model(torch.nn.Module):  # type: ignore[misc]
@@ -61,7 +65,10 @@ def root_refusals() -> Iterator[None]:
         root: BaseException = refusal
         while root.__cause__:
             root = root.__cause__
-        raise Refusal(f"{type(root).__name__}: {root}") from None
+        message = str(root).partition("\n\nWhile executing")[0]
+        if _STRIDE_OVERFLOW.search(message):
+            raise UnsupportedError("torch's own strides overflow for so long a step") from None
+        raise Refusal(f"{type(root).__name__}: {message}") from None
 
 
 def loaded_versions(*others: str) -> dict[str, str]:
@@ -123,6 +130,7 @@ def _export(payloads: Sequence[Payload]) -> tuple[Any, Sequence[Any]]:
 def warm_up() -> None:
     """Call it last in a runner's module, so that no forked worker pays for torch's lazy imports."""
     warnings.simplefilter("ignore", FutureWarning)
+    logging.disable(logging.WARNING)  # Deprecation notices, which every finding would quote.
     # Each lowering makes torch look up every C++ operator about a hundred times over, which is half of its cost.
     if look_up := getattr(torch._export.utils, "_materialize_cpp_cia_ops", None):
         torch._export.utils._materialize_cpp_cia_ops = cache(look_up)

@@ -1,4 +1,4 @@
-"""Lowers a program, with or without the XNNPACK delegate, and runs it on the ExecuTorch runtime."""
+"""Lowers a program and runs it on the ExecuTorch runtime."""
 
 import io
 import re
@@ -8,7 +8,6 @@ from contextlib import redirect_stderr
 from typing import Any
 
 import torch
-from executorch.backends.xnnpack.partition.xnnpack_partitioner import XnnpackPartitioner
 from executorch.exir import to_edge_transform_and_lower
 
 from opconform.targets.runner import Refusal, UnavailableError, UnsupportedError
@@ -29,35 +28,27 @@ _RANK_TOO_HIGH = re.compile(r"Tensor rank too large \d+ > (\d+)")
 _NOISE = re.compile(r"^\[method\.cpp.*\n|^\[[\w.]+:\d+\] ", re.MULTILINE)
 
 
-def lower(program: Any, xnnpack: bool) -> Any:
-    return to_edge_transform_and_lower(program, partitioner=[XnnpackPartitioner()] if xnnpack else None)
-
-
 def run_on_runtime(edge: Any, fed: Sequence[Any]) -> Any:
     buffer = edge.to_executorch().buffer
     return Runtime.get().load_program(buffer).load_method("forward").execute(fed)
 
 
 class RuntimeRunner(ExportingRunner):
-    xnnpack = False
-
     def __init__(self, options: Mapping[str, str]) -> None:
         portable_lib._unsafe_reset_threadpool(1)
+
+    def lower(self, program: Any) -> tuple[Any, Sequence[bool] | None]:
+        return to_edge_transform_and_lower(program), None
 
     def execute(self, program: Any, fed: Sequence[Any]) -> tuple[Sequence[Any], Sequence[bool] | None]:
         log = _Log()
         try:
             with root_refusals(), redirect_stderr(log):
-                edge = lower(program, self.xnnpack)
-                delegated = _delegated_outputs(edge.exported_program().graph) if self.xnnpack else None
+                edge, delegated = self.lower(program)
                 return run_on_runtime(edge, fed), delegated
         except Refusal as refusal:
             message = _NOISE.sub("", log.getvalue()) + str(refusal)
             raise _declared_gap(message) or Refusal(message) from None
-
-
-class XnnpackRunner(RuntimeRunner):
-    xnnpack = True
 
 
 class _Log(io.StringIO):
@@ -76,16 +67,6 @@ def _declared_gap(message: str) -> UnsupportedError | None:
     if found := _RANK_TOO_HIGH.search(message):
         return UnsupportedError(f"the runtime takes ranks up to {found[1]}")
     return None
-
-
-def _delegated_outputs(graph: Any) -> list[bool]:
-    downstream = set()
-    for node in graph.nodes:
-        if node.target is torch.ops.higher_order.executorch_call_delegate or downstream.intersection(
-            node.all_input_nodes
-        ):
-            downstream.add(node)
-    return [output in downstream for output in graph.output_node().args[0]]
 
 
 warm_up()
