@@ -21,6 +21,8 @@ from opconform.strategies.recipes import RECIPES
 from opconform.strategies.shapes import ladder
 
 _INVALID_SHARE = 0.12
+_MODEL_SHARE = 0.12
+"""Cases with the shapes and dtypes of real models, for which kernels have paths of their own."""
 
 
 def cases_of(op: str, *, invalid: bool = False, dialect: str = "onnx") -> st.SearchStrategy[Case]:
@@ -38,10 +40,10 @@ def random_case(op: str, choose: Choices) -> Case:
     if op == GRAPH:
         return graph_of(choose)
     recipe, scope = RECIPES[op], choose.scope
-    draft = None
+    draft, as_in_models = None, op in TENSOR_OPS and choose.chance(_MODEL_SHARE)
     while draft is None:
-        draft = build_on(choose, recipe, recipe.shape(choose))
-    draft = Draft(draft.op, draft.inputs, draft.args, dtype_of(choose))
+        draft = build_on(choose, recipe, recipe.model(choose) if as_in_models else recipe.shape(choose))
+    draft = Draft(draft.op, draft.inputs, draft.args, dtype_of(choose, draft, as_in_models=as_in_models))
     if not (scope.invalid and choose.chance(_INVALID_SHARE)):
         return dress(choose, draft)
     if scope.declared and (not recipe.breaks or choose.chance(0.3)):

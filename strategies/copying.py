@@ -7,11 +7,12 @@ from opconform.cases.model import Shape
 from opconform.strategies.choices import Choices
 from opconform.strategies.recipe import Draft, Recipe, break_axis, break_dtype
 from opconform.strategies.shapes import (
-    VECTOR_EDGES,
+    COUNT_EDGES,
     all_shapes,
     boundary_shape,
     factors,
     growth,
+    long_axis,
     narrowed,
     widened,
     with_extent,
@@ -46,12 +47,14 @@ def _break_expand(choose: Choices, draft: Draft) -> Draft:
 def _expand_sweep() -> Iterator[Draft]:
     for source, shape in product(all_shapes((0, 1, 2), (1, 2, 0)), repeat=2):
         yield Draft("expand", {"x": source}, {"shape": shape})
+    for shape in ((2, 3, 2), (2, 3, 2, 3), (2, 3, 2, 3, 2), (2, 3, 2, 3, 2, 3)):  # Each choice of axes to stretch.
+        yield from (Draft("expand", {"x": source}, {"shape": shape}) for source in product(*((1, n) for n in shape)))
 
 
 def _tile_using(choose: Choices, shape: Shape) -> Draft:
     room, repeats = growth(shape), [1] * len(shape)
     for axis in choose.some(range(len(shape)), choose.pick((1, 2, len(shape), 1, 3, 0, 2, len(shape)))):
-        wanted = choose.pick((*VECTOR_EDGES, 256, 257)) if choose.chance(0.1) else choose.pick((2, 3, 2, 4, 5, 7))
+        wanted = choose.pick(COUNT_EDGES) if choose.chance(0.12) else choose.pick((2, 3, 2, 4, 5, 7))
         repeats[axis] = 0 if choose.zero(0.05) else min(wanted, room)
         room //= repeats[axis] or 1
     return Draft("tile", {"x": shape}, {"repeats": tuple(repeats)})
@@ -85,7 +88,7 @@ def concat_of(shape: Shape, axis: int, extents: Sequence[int]) -> Draft:
 def _concat_using(choose: Choices, shape: Shape) -> Draft | None:
     if not shape:
         return None
-    axis, room = choose.position(len(shape)), growth(shape)
+    axis, room = long_axis(choose, shape, choose.position(len(shape))), growth(shape)
     count = (
         choose.pick(_LONG_LISTS) if room > 40 and choose.chance(0.12) else min(choose.pick(_OPERAND_COUNTS), room + 1)
     )
@@ -114,6 +117,10 @@ def _break_concat(choose: Choices, draft: Draft) -> Draft | None:
     if not (others := [at for at in range(len(shape)) if at != axis]) or choose.chance(0.3):
         return draft.with_input(name, choose.pick(((*shape, 1), (1, *shape), shape[1:])))
     other = choose.pick(others)
+    if other + 1 in others and choose.chance(0.7):  # The wrong extents, but blocks of the right size.
+        pair = shape[other : other + 2]
+        regrouped = pair[::-1] if pair[0] != pair[1] else (pair[0] * pair[1], 1)
+        return draft.with_input(name, (*shape[:other], *regrouped, *shape[other + 2 :]))
     wrong = with_extent(shape, other, choose.pick([n for n in (shape[other] + 1, 1, 0) if n != shape[other]]))
     return draft.with_input(name, with_extent(wrong, axis, 0) if choose.chance(0.2) else wrong)
 
@@ -123,6 +130,7 @@ def _concat_sweep() -> Iterator[Draft]:
     for shape, axis in (((1,), 0), ((2, 1), -1), ((1, 2), 0), ((0, 1), 1), ((2, 1, 3), -2)):
         yield from (concat_of(shape, axis, extents) for extents in all_shapes((1, 2, 3), (1, 2, 0)))
         yield from (concat_of(shape, axis, (1,) * count) for count in _LONG_LISTS if 0 not in shape)
+        yield from (concat_of(shape, axis, (edge - 1, 2)) for edge in (2**8, 2**16))  # Only the sum is past the edge.
 
 
 RECIPES = {

@@ -1,11 +1,13 @@
 """From drafts to cases: dtypes, contents, constants and presentation."""
 
 from dataclasses import replace
+from functools import cache
+from math import prod
 from typing import Any
 
-from opconform.cases.dtypes import ALL_DTYPES, DType, from_storage
-from opconform.cases.fill import Fill, Pattern, special_values
-from opconform.cases.model import Case, Node, Presentation, Scalar, Tensor, TensorType
+from opconform.cases.dtypes import ALL_DTYPES, DType
+from opconform.cases.fill import Fill, Pattern, fill_bytes, special_values
+from opconform.cases.model import PLAIN, Case, Node, Presentation, Scalar, Shape, Tensor, TensorType
 from opconform.cases.ops import SHAPE_OPS
 from opconform.oracles.evaluate import expect
 from opconform.strategies.choices import Choices
@@ -21,17 +23,40 @@ _FEEDABLE = {
     "slice": ("starts", "ends", "axes", "steps"),
     "pad": ("before", "after"),
 }
+_MODEL_DTYPES = (DType.FLOAT32, DType.INT8, DType.FLOAT16, DType.FLOAT32, DType.UINT8, DType.BFLOAT16)
+_WIDEST_DTYPES = (DType.INT64, DType.UINT64, DType.FLOAT64)
 
 
-def dtype_of(choose: Choices) -> DType:
+def dtype_of(choose: Choices, draft: Draft, *, as_in_models: bool = False) -> DType:
+    """Any of the scope's, with more weight on those that this kind of draft is hardest for."""
+    favoured: tuple[DType, ...] = ()
+    if as_in_models:
+        favoured = _MODEL_DTYPES
+    elif any(not isinstance(each, Tensor) and prod(each) == 1 for each in draft.inputs.values()) and choose.chance(
+        0.25
+    ):
+        favoured = _WIDEST_DTYPES
+    if claimed := [dtype for dtype in favoured if dtype in choose.scope.dtypes]:
+        return choose.pick(claimed)
     return choose.pick(ALL_DTYPES if choose.chance(0.04) else choose.scope.dtypes)
+
+
+def _special(choose: Choices, dtype: DType) -> Fill:
+    """A fill that starts with a special value. A zero comes most often, as kernels clear memory for it."""
+    return _starting_with(dtype, 0 if choose.chance(0.2) else choose.below(len(special_values(dtype))))
+
+
+@cache
+def _starting_with(dtype: DType, special: int) -> Fill:
+    fills = (Fill(Pattern.SPECIALS, seed) for seed in range(2**16))
+    return next(fill for fill in fills if fill_bytes(fill, dtype, 1) == special_values(dtype)[special].tobytes())
 
 
 def scalar_of(choose: Choices, dtype: DType, *, special: bool = True) -> Scalar:
     """A value to pad with."""
-    if special and choose.chance(0.35):
-        values: list[Scalar] = from_storage(special_values(dtype), dtype).tolist()
-        return choose.pick(values)
+    if special and choose.chance(0.5):
+        awkward: Scalar = Tensor(dtype, (), _special(choose, dtype)).numbers().item()
+        return awkward
     value: Scalar = Tensor.of(choose.pick((0, 77, 77)), dtype).numbers().item()
     return value
 
@@ -41,8 +66,13 @@ def contents(choose: Choices, position: int, special: bool) -> Fill:
 
 
 def constants(choose: Choices, count: int) -> list[bool]:
-    """Which inputs to bake into the model: mostly none, else all of them or any."""
-    if not choose.scope.constants or not choose.chance(0.25):
+    """Which inputs to bake into the model: mostly none, else all but one as with weights, all of them, or any."""
+    if not choose.scope.constants:
+        return [False] * count
+    if count > 1 and choose.chance(0.18):
+        fed = 0 if choose.chance(0.5) else choose.below(count)
+        return [at != fed for at in range(count)]
+    if not choose.chance(0.3):
         return [False] * count
     return [True] * count if choose.chance(0.35) else [choose.chance(0.5) for _ in range(count)]
 
@@ -80,7 +110,9 @@ def dress(choose: Choices, draft: Draft) -> Case:
     baked = constants(choose, len(draft.inputs))
     for position, (name, given) in enumerate(draft.inputs.items()):
         if isinstance(given, Tensor):
-            inputs[name] = replace(given, constant=True) if baked[position] else given
+            inputs[name] = replace(given, constant=True) if baked[position] or _is_splat(choose, given) else given
+        elif prod(given) == 1 and choose.chance(0.7):
+            inputs[name] = _awkward_scalar(choose, dtype, given)
         else:
             inputs[name] = Tensor(dtype, given, contents(choose, position, special), baked[position])
     operands = tuple(inputs)
@@ -92,7 +124,22 @@ def dress(choose: Choices, draft: Draft) -> Case:
     if choose.scope.fed_parameters and draft.op in _FEEDABLE and choose.chance(0.3):
         _feed(choose, _FEEDABLE[draft.op], args, inputs)
     node = Node(draft.op, operands, args, "out")
-    return Case(inputs, (node,), ("out",), presentation_of(choose, first_opset(node, dtype)))
+    shown = presentation_of(choose, first_opset(node, dtype))
+    if shown.layout is PLAIN.layout and any(baked) and not all(baked):  # Only beside a constant can layouts be mixed.
+        shown = replace(shown, layout=choose.pick(choose.scope.layouts))
+    return Case(inputs, (node,), ("out",), shown)
+
+
+def _awkward_scalar(choose: Choices, dtype: DType, shape: Shape) -> Tensor:
+    """A lone value, like the -inf under a mask, is often a constant, and kernels pass it in a register of any type."""
+    return Tensor(dtype, shape, _special(choose, dtype), choose.scope.constants and choose.chance(0.7))
+
+
+def _is_splat(choose: Choices, given: Tensor) -> bool:
+    """Whether to bake in a condition or indices of one repeated value, which is what optimisers look for."""
+    fill = given.content
+    uniform = isinstance(fill, Fill) and fill.pattern is Pattern.SCATTER and fill.low == fill.high
+    return uniform and choose.scope.constants and choose.chance(0.5)
 
 
 def _share_an_input(choose: Choices, inputs: dict[str, Tensor]) -> tuple[str, ...]:

@@ -9,13 +9,23 @@ from opconform.strategies.choices import Choices
 from opconform.strategies.recipe import Draft, Recipe, bad_axis
 from opconform.strategies.shapes import MAX_RANK, all_shapes, rank_of, shape_of_size, with_axis, with_extent
 
+# To and from channels-last, a batch of matrices, and attention's heads: each has kernels of its own.
+_LAYOUT_CHANGES = {
+    3: ((0, 2, 1), (1, 0, 2), (2, 0, 1), (1, 2, 0)),
+    4: ((0, 2, 3, 1), (0, 3, 1, 2), (0, 1, 3, 2), (0, 2, 1, 3)),
+}
+
 
 def _regrouped(choose: Choices, shape: Shape) -> Shape:
     """Another shape of the same size: often nearly the same one."""
     size, rank = prod(shape), len(shape)
-    match choose.below(10):
+    match choose.below(14):
         case 0:
             return shape
+        case 13:
+            return (size,)
+        case 10 | 11 | 12 if rank:
+            return shape_of_size(choose, size, rank)
         case 1:
             return tuple(choose.shuffled(shape))
         case 2 if rank < MAX_RANK:
@@ -40,7 +50,9 @@ def _reshape(choose: Choices, source: Shape, result: Shape) -> Draft:
 def _break_reshape(choose: Choices, draft: Draft) -> Draft:
     shape = draft.args["shape"] or (1,)
     axis = choose.below(len(shape))
-    match choose.below(5):
+    match choose.below(6):
+        case 5:  # Signs that cancel leave the size right.
+            return draft.with_args(shape=tuple(-extent for extent in shape_of_size(choose, prod(draft.shape("x")), 2)))
         case 0:
             return draft.with_args(shape=(-1, *with_extent(shape, axis, -1)))
         case 1:
@@ -58,7 +70,12 @@ def _reshape_sweep() -> Iterator[Draft]:
             yield Draft("reshape", {"x": source}, {"shape": shape})
 
 
-def _permutation(choose: Choices, rank: int) -> Shape:
+def _permutation(choose: Choices, shape: Shape) -> Shape:
+    rank, long = len(shape), [axis for axis, extent in enumerate(shape) if extent >= 15]
+    if len(long) == 2 and choose.chance(0.35):  # Kernels swap two long axes block by block.
+        return tuple(sum(long) - axis if axis in long else axis for axis in range(rank))
+    if rank in _LAYOUT_CHANGES and choose.chance(0.5):
+        return choose.pick(_LAYOUT_CHANGES[rank])
     perm = list(range(rank))
     match choose.below(10):
         case 0:
@@ -76,11 +93,11 @@ def _permutation(choose: Choices, rank: int) -> Shape:
 
 
 def _transpose_using(choose: Choices, shape: Shape) -> Draft:
-    return Draft("transpose", {"x": shape}, {"perm": _permutation(choose, len(shape))})
+    return Draft("transpose", {"x": shape}, {"perm": _permutation(choose, shape)})
 
 
 def _transpose_making(choose: Choices, shape: Shape) -> Draft:
-    perm = _permutation(choose, len(shape))
+    perm = _permutation(choose, shape)
     return Draft("transpose", {"x": tuple(shape[perm.index(axis)] for axis in range(len(shape)))}, {"perm": perm})
 
 
@@ -138,6 +155,8 @@ def _squeeze_making(choose: Choices, shape: Shape) -> Draft:
 def _break_squeeze(choose: Choices, draft: Draft) -> Draft:
     shape, axes = draft.shape("x"), draft.args["axes"]
     if axes and choose.chance(0.6):
+        if choose.zero(0.3):  # Once it is empty, the size is right whatever is squeezed.
+            shape = (*shape, 0) if min(axes) >= 0 else (0, *shape) if max(axes) < 0 else shape
         return draft.with_input("x", with_extent(shape, choose.pick(axes) % len(shape), choose.pick((2, 0))))
     return draft.with_args(axes=(*axes[1:], bad_axis(choose, len(shape))))
 

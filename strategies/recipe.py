@@ -7,7 +7,7 @@ from typing import Any
 from opconform.cases.dtypes import INT32_MAX, INT32_MIN, INT64_MAX, INT64_MIN, DType
 from opconform.cases.model import Shape, Tensor
 from opconform.strategies.choices import Choices
-from opconform.strategies.shapes import boundary_shape
+from opconform.strategies.shapes import boundary_shape, model_shape
 
 EXTREMES = (INT64_MAX, INT64_MIN, INT32_MAX, INT32_MIN, INT32_MAX + 1, INT32_MIN - 1, 2**32, -(2**32), 2**32 + 1)
 
@@ -56,6 +56,8 @@ class Recipe:
     """A small boundary space in full, smallest first. It may hold invalid drafts."""
     shape: Callable[[Choices], Shape] = boundary_shape
     """The shapes that `using` and `making` are given."""
+    model: Callable[[Choices], Shape] = model_shape
+    """The same, for the cases that look like a real model's."""
     from_result: float = 0.1
     """How often a random case starts from `making`."""
 
@@ -73,9 +75,11 @@ def break_axis(key: str) -> Break:
 
 
 def break_dtype(choose: Choices, draft: Draft) -> Draft | None:
-    """Gives the last of several data inputs a dtype of its own."""
+    """Gives the last of several data inputs a dtype of its own, often one of the same width."""
     names = [name for name, given in draft.inputs.items() if not isinstance(given, Tensor)]
     others = [dtype for dtype in choose.scope.dtypes if dtype is not draft.dtype]
     if len(names) < 2 or not others:
         return None
-    return draft.with_input(names[-1], Tensor(choose.pick(others), draft.shape(names[-1])))
+    as_wide = [dtype for dtype in others if dtype.itemsize == draft.dtype.itemsize]
+    dtype = choose.pick(as_wide if as_wide and choose.chance(0.5) else others)
+    return draft.with_input(names[-1], Tensor(dtype, draft.shape(names[-1])))

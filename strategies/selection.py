@@ -1,7 +1,7 @@
 """Recipes for select, select_v2 and gather_elements."""
 
 from collections.abc import Iterator
-from itertools import product
+from itertools import permutations, product
 from math import prod
 
 from opconform.cases.dtypes import INT32_MAX, INT32_MIN, DType
@@ -15,17 +15,30 @@ from opconform.strategies.shapes import (
     all_shapes,
     boundary_shape,
     growth,
+    long_axis,
+    model_shape,
     narrowed,
     widened,
     with_axis,
     with_extent,
 )
 
+# Axes whose positions do not fit 8 bits, a float16, or 16 bits.
+_VOCABULARIES = (4100, 2100, 1000, 4100, 8200, 3000, 50257, 66000)
+
+
+def _indexed_shape(choose: Choices) -> Shape:
+    """What models index into: half the time, a few rows as long as a vocabulary."""
+    if choose.chance(0.5):
+        return model_shape(choose)
+    shape = choose.pick((2, 3, 1)), choose.pick(_VOCABULARIES)
+    return shape[::-1] if choose.chance(0.4) else shape
+
 
 def _select_using(choose: Choices, shape: Shape) -> Draft | None:
     if not (axes := [axis for axis, extent in enumerate(shape) if extent]):
         return None
-    return _select_on(choose, shape, shape.index(max(shape)) if choose.chance(0.2) else choose.pick(axes))
+    return _select_on(choose, shape, long_axis(choose, shape, choose.pick(axes)))
 
 
 def _select_on(choose: Choices, shape: Shape, axis: int) -> Draft:
@@ -41,7 +54,7 @@ def _select_making(choose: Choices, shape: Shape) -> Draft | None:
 
 
 def _bad_index(choose: Choices, extent: int) -> int:
-    return choose.pick(EXTREMES) if choose.chance(0.3) else choose.pick((extent, -extent - 1))
+    return choose.pick(EXTREMES) if choose.chance(0.4) else choose.pick((extent, -extent - 1))
 
 
 def _break_select_index(choose: Choices, draft: Draft) -> Draft:
@@ -58,7 +71,7 @@ def _select_sweep() -> Iterator[Draft]:
 
 def _condition(choose: Choices, shape: Shape) -> Tensor:
     """Mostly mixed, and sometimes all true or all false, which optimisers and kernels treat apart."""
-    if choose.chance(0.14):
+    if choose.chance(0.2):
         value = choose.below(2)
         return Tensor(DType.BOOL, shape, Fill(Pattern.SCATTER, 0, value, value))
     if choose.chance(0.08) and 2 < (size := prod(shape)) <= 512:
@@ -67,8 +80,18 @@ def _condition(choose: Choices, shape: Shape) -> Tensor:
     return Tensor(DType.BOOL, shape, Fill(seed=choose.below(32)))
 
 
+def _simple_operand(choose: Choices, shape: Shape) -> Shape:
+    """Whole, one element, or the trailing axes."""
+    kept = choose.pick((len(shape), 0, 1, 0, 1, choose.below(len(shape) + 1)))
+    trailing = shape[len(shape) - min(kept, len(shape)) :]
+    return (1,) * (len(shape) - len(trailing)) + trailing if choose.scope.dialect is Dialect.TOSA else trailing
+
+
 def _select_v2_making(choose: Choices, shape: Shape) -> Draft:
     shapes = [narrowed(choose, shape) for _ in range(3)]
+    if choose.chance(0.5):  # Kernels have a path for each way in which operands are either whole or simple.
+        simple = choose.pick(((0,), (2,), (1, 2), (0,), (1,), (1, 2), (1, 2), ()))
+        shapes = [_simple_operand(choose, shape) if at in simple else shape for at in range(3)]
     for back, extent in enumerate(reversed(shape), 1):
         if not any(len(each) >= back and each[-back] == extent for each in shapes):
             at = choose.below(3)
@@ -99,8 +122,17 @@ def _break_condition(choose: Choices, draft: Draft) -> Draft:
 
 
 def _select_v2_sweep() -> Iterator[Draft]:
-    """Each way for three operands to meet on one axis, then each pattern of broadcasting on two and on three."""
+    """Each way for three operands to meet on one axis, one stretched axis at high ranks, then each pattern on two
+    axes and on three."""
     triples: list[tuple[Shape, ...]] = list(product(((), (1,), (2,), (0,), (3,)), repeat=3))
+    triples += product(((2, 2), (2,), (2, 1), (1, 2)), repeat=3)  # Equal extents let a size pass for a shape.
+    for rank, operand in product(range(4, 8), range(3)):
+        whole = (3, 2, 2, 2, 2, 2, 2)[:rank]
+        triples += (
+            tuple(with_extent(whole, axis, 1) if at == operand else whole for at in range(3)) for axis in range(rank)
+        )
+    for stretched in ((129, 1), (1, 257)):  # Large enough to be shared among threads.
+        triples += dict.fromkeys(permutations((stretched, (129, 257), (129, 257))))
     triples += product(((2, 3), (1, 3), (2, 1), (1, 1), (3,), ()), repeat=3)
     triples += product(product((2, 1), (3, 1), (4, 1)), repeat=3)
     for condition, x, y in dict.fromkeys(triples):
@@ -122,12 +154,12 @@ def _indices(choose: Choices, shape: Shape, extent: int) -> Tensor:
 def _gather_using(choose: Choices, data: Shape) -> Draft | None:
     if not data:
         return None
-    axis = data.index(max(data)) if choose.chance(0.25) else choose.position(len(data))
+    axis = long_axis(choose, data, choose.position(len(data)))
     shape = data
     if choose.chance(0.45):
         shape = tuple(choose.between(1, extent) if extent and choose.chance(0.5) else extent for extent in data)
     room = max(data[axis], 1) * growth(data)
-    wanted = choose.pick((data[axis], 1, 2, 3, data[axis] + 1, data[axis], 5, choose.pick(VECTOR_EDGES)))
+    wanted = choose.pick((data[axis], 1, 2, 3, data[axis] + 1, data[axis], 5, 11, choose.pick(VECTOR_EDGES)))
     shape = with_extent(shape, axis, min(wanted, room))
     if choose.zero(0.06):
         shape = with_extent(shape, axis if choose.chance(0.5) else choose.below(len(data)), 0)
@@ -151,11 +183,9 @@ def _break_index_value(choose: Choices, draft: Draft) -> Draft | None:
     assert isinstance(indices, Tensor)
     if not 0 < indices.size <= 4096:
         return None
-    values = indices.stored().copy()
     bad = _bad_index(choose, draft.shape("data")[draft.args["axis"]])
-    values.flat[choose.position(indices.size)] = (
-        bad if indices.dtype is DType.INT64 else min(max(bad, INT32_MIN), INT32_MAX)
-    )
+    values = indices.stored().astype(indices.dtype.storage if INT32_MIN <= bad <= INT32_MAX else DType.INT64.storage)
+    values.flat[choose.position(indices.size)] = bad
     return draft.with_input("indices", Tensor.of(values))
 
 
@@ -194,6 +224,7 @@ RECIPES = {
         _select_making,
         (break_axis("dim"), _break_select_index, _break_select_index),
         _select_sweep,
+        model=_indexed_shape,
     ),
     "select_v2": Recipe(
         _select_v2_using,
@@ -211,9 +242,12 @@ RECIPES = {
             break_axis("axis"),
             _break_index_rank,
             _break_index_shape,
+            _break_index_shape,
+            _break_index_value,
             _break_index_dtype,
         ),
         _gather_sweep,
         lambda choose: boundary_shape(choose, least_rank=1),
+        _indexed_shape,
     ),
 }

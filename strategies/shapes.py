@@ -13,6 +13,8 @@ _SMALL = (2, 1, 3, 2, 1, 3, 4, 5, 2, 1, 3, 4, 6, 7, 8, 9)
 _SMALL_BUDGET = 1500
 VECTOR_EDGES = tuple(width + step for width in (16, 8, 32, 64, 128, 48) for step in (0, 1, -1))
 BYTE_EDGES = (256, 257, 255, 258, 300, 511, 512, 513, 1024, 1025, 4097)
+_SIDES = (17, 16, 19, 28, 33, 18, 32, 20)
+COUNT_EDGES = (*VECTOR_EDGES[:15], *BYTE_EDGES[:6])
 WORD_EDGES = (65536, 65537, 65535, 32768, 32769, 66000)
 
 
@@ -40,9 +42,16 @@ def boundary_shape(choose: Choices, least_rank: int = 0) -> Shape:
     if choose.zero(0.14):
         for _ in range(choose.pick((1, 1, 1, 2))):
             shape[choose.below(rank)] = 0
-    elif not long and choose.chance(0.08):
+    elif not long and choose.chance(0.14):
         shape = [shape[0] if rank <= 3 else min(shape[0], 2)] * rank  # Equal extents hide a mixed-up axis from checks.
     return tuple(shape)
+
+
+def model_shape(choose: Choices) -> Shape:
+    """A batch of images or of sequences: mostly rank 4, and often with rows and columns that fill a vector."""
+    extents = _SIDES if choose.chance(0.4) else _SMALL[2:]
+    shape = (choose.pick((2, 1, 2, 3)), choose.pick((3, 2, 4, 1)), choose.pick(extents), choose.pick(extents))
+    return shape[1:] if choose.chance(0.15) else shape
 
 
 def _long_extents(choose: Choices) -> list[int]:
@@ -63,7 +72,7 @@ def _long_extents(choose: Choices) -> list[int]:
 
 
 def _room_beside(elements: int) -> int:
-    return _SMALL_BUDGET if elements == 1 else max(2, min(48, 6000 // elements))
+    return _SMALL_BUDGET if elements == 1 else max(3, min(48, 6000 // elements))
 
 
 def growth(shape: Sequence[int]) -> int:
@@ -81,7 +90,7 @@ def with_axis(shape: Shape, axis: int, extent: int) -> Shape:
 
 def narrowed(choose: Choices, shape: Shape) -> Shape:
     """A shape that broadcasts to `shape`: whole, a scalar, or with any axes at 1 and leading ones left off."""
-    match choose.below(8):
+    match choose.below(9):
         case 0 | 1:
             return shape
         case 2:
@@ -92,12 +101,21 @@ def narrowed(choose: Choices, shape: Shape) -> Shape:
         case 4:
             cut, leading = choose.below(len(shape) + 1), choose.chance(0.5)
             units = [1 if (axis < cut) == leading else extent for axis, extent in enumerate(shape)]
+        case 5:  # No two neighbours can be merged.
+            odd = choose.below(2)
+            units = [1 if axis % 2 == odd else extent for axis, extent in enumerate(shape)]
         case _:
             units = [1 if choose.chance(0.4) else extent for extent in shape]
     if choose.scope.dialect is Dialect.TOSA or choose.chance(0.45):
         return tuple(units)
     droppable = next((axis for axis, extent in enumerate(units) if extent != 1), len(units))
     return tuple(units[choose.between(0, droppable) if choose.chance(0.3) else droppable :])
+
+
+def long_axis(choose: Choices, shape: Shape, otherwise: int) -> int:
+    """Mostly the longest axis, if it is long enough to meet a vector width or a narrow index type."""
+    longest = max(shape, default=0)
+    return shape.index(longest) if choose.chance(0.7 if longest >= 15 else 0.15) and longest else otherwise
 
 
 def widened(choose: Choices, shape: Shape) -> Shape:

@@ -1,0 +1,122 @@
+"""A graph under construction, which stays valid as nodes are added."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from math import prod
+from typing import Any, TypeVar
+
+from opconform.cases.dtypes import DType
+from opconform.cases.fill import Fill, Pattern
+from opconform.cases.model import Case, Node, Shape, Tensor, TensorType
+from opconform.oracles.evaluate import expect
+from opconform.strategies.choices import Choices
+from opconform.strategies.dressing import contents, first_opset, presentation_of, scalar_of
+from opconform.strategies.recipe import Draft
+from opconform.strategies.recipes import RECIPES
+from opconform.strategies.shapes import narrowed, small_shape, widened
+
+T = TypeVar("T")
+
+MOST_NODES = 5
+_MOST_ELEMENTS = 20_000
+EXACT_SUMS = (DType.FLOAT32, DType.FLOAT64, DType.INT32, DType.INT64)
+"""Sums of our fills are exact in these, so fusing or widening an add cannot change a result."""
+
+
+class MisfitError(Exception):
+    """What was to be added does not apply to this tensor, or would break a rule or a budget."""
+
+
+def fitting(value: T | None) -> T:
+    """The value, unless it is None, false or empty."""
+    if not value:
+        raise MisfitError
+    return value
+
+
+class Builder:
+    def __init__(self, choose: Choices, dtype: DType, *, special: bool) -> None:
+        self.choose, self.dtype, self.special = choose, dtype, special
+        self.inputs: dict[str, Tensor] = {}
+        self.nodes: list[Node] = []
+        self.types: dict[str, TensorType] = {}
+
+    def attempt(self, step: Callable[["Builder", str], object], source: str) -> None:
+        """Takes the whole step or none of it."""
+        saved = dict(self.inputs), list(self.nodes), dict(self.types)
+        try:
+            step(self, source)
+        except MisfitError:
+            self.inputs, self.nodes, self.types = saved
+
+    def shape(self, name: str) -> Shape:
+        return self.types[name].shape
+
+    def add_input(self, given: Shape | Tensor, dtype: DType, *, constant: bool) -> str:
+        name = f"x{len(self.inputs)}"
+        if not isinstance(given, Tensor):
+            given = Tensor(dtype, given, contents(self.choose, len(self.inputs), self.special))
+        self.inputs[name] = self.types[name] = replace(given, constant=constant and self.choose.scope.constants)
+        return name
+
+    def operand(self, given: Shape | Tensor, dtype: DType) -> str:
+        """A tensor that the graph already has, or a new input."""
+        if not isinstance(given, Tensor):
+            alike = [name for name, each in self.types.items() if each.shape == given and each.dtype is dtype]
+            if alike and self.choose.chance(0.4):
+                return self.choose.pick(alike)
+        return self.add_input(given, dtype, constant=self.choose.chance(0.45))
+
+    def draft(self, op: str, source: str) -> Draft:
+        """A node of that op which could read `source`."""
+        choose, shape = self.choose, self.shape(source)
+        if op == "shape":
+            return Draft(op, {"x": shape}, {})
+        if op == "full":
+            fitting(not shape)
+            return Draft(op, {"value": ()}, {"shape": tuple(small_shape(choose, choose.pick((1, 2, 0, 3, 1)), 60))})
+        if op == "add":
+            addend = narrowed(choose, widened(choose, shape))
+            # Adding zeros is a no-op but for the broadcast.
+            other = Tensor(self.types[source].dtype, addend, Fill(Pattern.SCATTER)) if choose.chance(0.25) else addend
+            return Draft(op, {"x": other, "y": shape} if choose.chance(0.5) else {"x": shape, "y": other}, {})
+        draft = fitting(RECIPES[op].using(choose, shape))
+        fitting(len(draft.inputs) <= 6)
+        return draft
+
+    def place(self, draft: Draft, source: str, other: Callable[[Shape | Tensor, DType], str] | None = None) -> str:
+        """Adds the draft with `source` as one of its data inputs. `other` supplies the rest."""
+        x, other = self.types[source], other or self.operand
+        spot = self.choose.pick(fitting([name for name, given in draft.inputs.items() if given == x.shape]))
+        operands = [source if name == spot else other(given, x.dtype) for name, given in draft.inputs.items()]
+        if draft.op == "pad":
+            draft = draft.with_args(value=scalar_of(self.choose, x.dtype, special=self.special))
+        return self.add_node(draft.op, operands, draft.args)
+
+    def add_node(self, op: str, operands: Sequence[str], args: Mapping[str, Any]) -> str:
+        scope = self.choose.scope
+        fitting(op in scope.graph_ops and len(self.nodes) < MOST_NODES)
+        fitting(op != "add" or (self.types[operands[0]].dtype in EXACT_SUMS and not self.special))
+        node = Node(op, tuple(operands), args, f"t{len(self.nodes)}")
+        if node.references():
+            case = Case(self.inputs, (*self.nodes, node), (node.output,))
+        else:  # No rule here reads a computed value, so stand-ins spare us running the graph again.
+            types = {name: self.types[name] for name in operands}
+            stand_ins = {name: self.inputs.get(name) or Tensor(each.dtype, each.shape) for name, each in types.items()}
+            case = Case(stand_ins, (node,), (node.output,))
+        result = fitting(expect(case, scope.dialect, values=False).facts[-1].result)
+        fitting(result.rank <= 8 and prod(extent or 1 for extent in result.shape) <= _MOST_ELEMENTS)
+        self.nodes.append(node)
+        self.types[node.output] = result
+        return node.output
+
+    def finish(self) -> Case:
+        """Every result that nothing reads is an output, and now and then one that something does."""
+        choose, read = self.choose, {name for node in self.nodes for name in node.operands()}
+        outputs = tuple(node.output for node in self.nodes if node.output not in read or choose.chance(0.12))
+        shown = presentation_of(choose, max(first_opset(node, self.types[node.output].dtype) for node in self.nodes))
+        if choose.chance(0.6):  # Without the optimiser, a graph is little more than its nodes.
+            shown = replace(shown, optimize=max(choose.scope.optimize))
+        if choose.chance(0.25):  # And many passes need known shapes.
+            shown = replace(shown, extents=choose.scope.extents[0])
+        return Case(self.inputs, tuple(self.nodes), outputs, shown).pruned()
