@@ -97,7 +97,7 @@ class Node:
     op: str
     inputs: tuple[str, ...]
     args: Mapping[str, Any]
-    """The op's parameters. One that is an int or a tuple of ints may instead be the name of the tensor that holds it."""
+    """The op's parameters. An int or a tuple of ints may instead be the name of the tensor that holds it."""
     output: str
     declared: TensorType | None = None
     """The result type that the model states, where that overrides the true one."""

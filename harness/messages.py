@@ -12,7 +12,7 @@ _PARTICULARS = re.compile(
 )
 _NOISE = frozenset(
     "bool boolean float double half int long short char byte unsigned signed complex complexfloat complexdouble "  # noqa: SIM905
-    "const virtual void true false none nan inf torch out data indices condition element elements".split()
+    "const virtual void true false none nan inf torch np out data indices condition element elements".split()
 )
 _WORDS = 40
 

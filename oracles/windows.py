@@ -15,7 +15,7 @@ PAD_LENGTHS = Rule("pad-lengths", "there is an amount before and after each axis
 PAD_HAS_SOURCE = Rule(
     "pad-has-source",
     "edge, reflect and wrap copy from the axis, so some of it must be left",
-    "ONNX Pad-19 is silent",
+    "ONNX Pad-19 is silent, numpy.pad does not crop, and implementations refuse",
     Stance.UNSPECIFIED,
 )
 PAD_ORDER = Rule(
@@ -60,6 +60,7 @@ def pad_type(rules: Rules, x: TensorType, *, before: Shape, after: Shape, mode: 
     for extent, first, last in zip(x.shape, before, after, strict=True):
         left, widest = extent + min(first, 0) + min(last, 0), max(first, last)
         rules.require(CROP_WITHIN, left >= 0)
+        rules.require(PAD_HAS_SOURCE, mode == "constant" or left > 0 or extent == left == 0)
         if mode != "constant" and widest > 0:
             rules.require(PAD_HAS_SOURCE, left > 0)
             rules.require(REFLECT_WIDTH, mode != "reflect" or widest < extent)

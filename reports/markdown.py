@@ -49,7 +49,7 @@ def bug_report(
     ]
     parts += [
         "## To reproduce",
-        "Run `python reproduce.py`. It exits with a non-zero status while the bug is there, and with 0 once it is fixed.",
+        "Run `python reproduce.py`. It exits with a non-zero status while the bug is there, and 0 once it is fixed.",
         "Files: " + ", ".join(map(inline, files)) + ".",
     ]
     return "\n\n".join(parts) + "\n"
@@ -98,12 +98,10 @@ def _sections(results: Results, folder: Path) -> Iterator[str]:
         )
     known = [f"{inline(each.known.name)} on {inline(each.target)}" for each in results.findings if each.known]
     yield from _listed("Known failures", known)
+    about = {info.target: ", ".join([*map(" ".join, info.versions.items()), *info.relaxed]) for info in results.targets}
     yield from _listed(
         "Targets",
-        [
-            f"{inline(info.target)}: {inline(', '.join([*map(' '.join, info.versions.items()), *info.relaxed]))} {inline(info.note)}"
-            for info in results.targets
-        ],
+        [f"{inline(info.target)}: {inline(about[info.target])} {inline(info.note)}" for info in results.targets],
     )
 
 

@@ -20,6 +20,7 @@ from opconform.targets.runner import UnsupportedError
 
 SCRIPT, DATA = "reproduce.py", "tensors.npz"
 _LISTED = 64
+_BITS = "  # The bits of bfloat16."
 
 _HEAD = '''\
 """Exits with status 0 once the bug that report.md describes is fixed."""
@@ -70,6 +71,13 @@ except Exception as error:
     print("refused, as it may be:", repr(error))
 print("passed: no crash and no hang")
 """
+_MAY_REFUSE_OR_RUN = """\
+try:
+    outputs = {call}
+except Exception as error:
+    print("passed: it may refuse this:", repr(error))
+    sys.exit(0)
+"""
 _DECISION = """\
 accepted, reason = decide()
 print("accepted" if accepted else "rejected", reason)
@@ -106,7 +114,7 @@ class _Literals:
         shown = case.presentation
         template = "{}" if _is_plain(case) else f'lay_out({{}}, "{shown.layout}", {shown.offset})'
         lines = (
-            f"    {name!r}: {template.format(self.of(tensor))},{'  # The bits of bfloat16.' * (tensor.dtype is DType.BFLOAT16)}\n"
+            f"    {name!r}: {template.format(self.of(tensor))},{_BITS * (tensor.dtype is DType.BFLOAT16)}\n"
             for name, tensor in case.inputs.items()
         )
         return "{\n" + "".join(lines) + "}"
@@ -205,7 +213,7 @@ def _check(bench: Bench, trial: Trial, call: str, literals: _Literals) -> str:
     expected = [Tensor.of(trial.expectation.values[name]) for name in trial.case.outputs]
     running = f"outputs = {call}\n"
     if answer is Answer.EITHER:
-        running = f'try:\n    {running}except Exception as error:\n    print("passed: it may refuse this:", repr(error))\n    sys.exit(0)\n'
+        running = _MAY_REFUSE_OR_RUN.format(call=call)
     widen = _WIDEN * any(tensor.dtype is DType.BFLOAT16 for tensor in expected)
     listed = "".join(f"    {literals.of(tensor)},\n" for tensor in expected)
     return f"expected = [\n{listed}]\n{running}" + _COMPARE.format(

@@ -79,7 +79,8 @@ def extent(results: Results) -> str:
         return f"{plural(len(results.replays), 'replay')} in {duration(results.seconds)}"
     cases, unsupported = (sum(getattr(cell, key) for cell in results.cells) for key in ("cases", "unsupported"))
     shard = f", shard {results.shard[0]}/{results.shard[1]}" if results.shard else ""
-    return f"{cases:,} cases judged and {unsupported:,} unsupported in {duration(results.seconds)}, seed {results.seed}{shard}"
+    counts = f"{cases:,} cases judged and {unsupported:,} unsupported"
+    return f"{counts} in {duration(results.seconds)}, seed {results.seed}{shard}"
 
 
 def duration(seconds: float) -> str:

@@ -114,5 +114,5 @@ class Adapter:
 
     def batch_reproducer(self, jobs: Sequence[Job]) -> Reproducer:
         """For a failure that needs its batch or the cases before it: `run(inputs)` takes a list, one mapping per job,
-        and returns the last job's outputs. Where this is unsupported and `batch` is 1, the jobs' scripts are chained."""
+        and returns the last job's outputs. Without it, and with `batch` at 1, the jobs' own scripts are chained."""
         raise UnsupportedError(f"{self.name} has no standalone reproducer for a case that needs its batch")

@@ -32,9 +32,7 @@ def main(arguments: argparse.Namespace) -> int:
             print(f"opconform: {error}", file=sys.stderr)
             status = 2
     if not regressions.folder.resolve().is_relative_to(project.regressions.resolve()):
-        print(
-            f"Runs replay {os.path.relpath(project.regressions)}; set regressions under [tool.opconform] to change that."
-        )
+        print(f"Runs replay {os.path.relpath(project.regressions)}, unless [tool.opconform] sets regressions.")
     if known and known.path.resolve() not in {each.resolve() for each in (*project.known, *SHIPPED.glob("known/*"))}:
         print(f"Runs read it only with --known {known.path}, or once it is listed as known under [tool.opconform].")
     return status

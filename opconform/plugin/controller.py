@@ -70,7 +70,7 @@ class Controller:
             config.pluginmanager.register(Executor(self.plan, self._lab, take=self._take))
             return
         self._lab.close()
-        # A budget is shared out in advance, so each worker picks its own tests. Otherwise the next free worker takes one.
+        # A budget is shared out in advance: each worker picks its own tests. Else the next free worker takes one.
         config.option.dist = "each" if self.plan.request.budget else "load"
         config.option.maxschedchunk = 1
         config.option.maxworkerrestart = "0" if self.plan.request.budget else config.option.maxworkerrestart

@@ -33,5 +33,7 @@ def from_torch(result: Any) -> Tensor:
     if result.dtype not in _DTYPES:
         raise ForeignDTypeError(str(result.dtype))
     dtype = _DTYPES[result.dtype]
+    if min(result.shape, default=0) < 0:  # An overflow in torch can leave a negative extent, which NumPy cannot hold.
+        return Tensor(dtype, tuple(result.shape), b"")
     array = (result.view(torch.int16) if dtype is DType.BFLOAT16 else result).numpy(force=True)
     return Tensor(dtype, tuple(result.shape), array.tobytes())
