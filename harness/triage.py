@@ -85,14 +85,18 @@ class Triage:
         if not failure.is_vague and (bug := self._seen_before(trial, failure)):
             return [bug]
         case, expectation = trial.case, trial.expectation
-        singles = [self.bench.prepare(each) for node in case.nodes if (each := graph.alone(case, expectation, node))]
-        failed = [single for single in list(self.bench.run(singles)) if single.verdict.failures]
+        failed = self._failing_alone(trial)
         if not (bugs := [bug for single in failed for bug in self._take(single)]):
             return self._take_unknown(trial, failure)
         rest = graph.without(case, expectation, [single.case.nodes[0].output for single in failed])
         if rest and len(rest.nodes) > 1:
             bugs += self._take(self.bench.check(rest))
         return bugs
+
+    def _failing_alone(self, trial: Trial) -> list[Trial]:
+        case, expectation = trial.case, trial.expectation
+        singles = [self.bench.prepare(each) for node in case.nodes if (each := graph.alone(case, expectation, node))]
+        return [single for single in list(self.bench.run(singles)) if single.verdict.failures]
 
     def known_bug(self, known: KnownFailure, trial: Trial, failure: Failure) -> Bug:
         """The entry's finding, shown by its own fixture, so that it is small and has the same id in every run."""
@@ -149,6 +153,11 @@ class Triage:
                 return self._instead(first, found)
             if not found.intermittent:
                 found = shrink(self.bench, self.ledger, found, self.deadline)
+            # The node at fault may have been unsupported alone until shrinking changed its dtype.
+            is_graph = len(found.trial.case.nodes) > 1 and not found.trial.case.preceded_by
+            if is_graph and (bugs := [bug for each in self._failing_alone(found.trial) for bug in self._take(each)]):
+                self._retract(first)
+                return bugs
         except OutOfTimeError:
             if failure.kind is Kind.HANG:
                 self._retract(first)
