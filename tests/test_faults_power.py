@@ -1,0 +1,34 @@
+"""The power benchmark counts catches and misses truly, for our strategies and for the stock baseline."""
+
+import pytest
+
+from benchmarks import power
+from benchmarks.faults import FAULTS, baseline
+from opconform.oracles.evaluate import expect
+
+ALONE = ["--seeds", "1", "--stock-seeds", "0", "--no-node-cases"]
+
+
+def test_it_passes_when_every_fault_is_caught(capsys):
+    assert power.main([*ALONE, "--op", "unsqueeze", "--op", "graph", "--no-shrink"]) == 0
+    assert "| opconform | 1 | 100.0% |" in capsys.readouterr().out
+
+
+def test_it_fails_and_names_the_faults_that_too_few_cases_miss(capsys):
+    assert power.main([*ALONE, "--op", "concat", "--cases", "2"]) == 1
+    assert "missed concat_trusts_first_layout on seeds 0" in capsys.readouterr().out
+
+
+def test_a_catch_is_counted_and_shrunk():
+    fault = FAULTS["transpose_skips_corner_block"]
+    (attempt,) = power.hunt([fault], power.our_cases("transpose", 0, 2000), 0, shrinking=True)
+    assert attempt.found == list(power.our_cases("transpose", 0, attempt.cases))[-1]
+    assert power.elements(attempt.shrunk) == 17 * 17
+
+
+@pytest.mark.parametrize("op", power.OPS)
+@pytest.mark.parametrize(("source", "how_many"), [(power.our_cases, 100), (power.hypothesis_cases, 12)])
+def test_the_correct_kernels_raise_no_alarm(source, how_many, op):
+    cases = list(source(op, 0, how_many))
+    assert len(cases) == how_many
+    assert not [case for case in cases if power.failure_of(baseline, case, expect(case))]
