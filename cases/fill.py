@@ -38,43 +38,77 @@ _PERIODS = {
     DType.UINT16: 65521,
 }
 _WIDE_PERIOD = 16777213
-_TABLE = 2048
+# Fills are prefixes of endless sequences, so the start of each is made once: whole up to the first size, and as its
+# ingredients up to the second.
+_SMALL, _LARGE = 2048, 2**18
 
 
 def fill_bytes(fill: Fill, dtype: DType, size: int) -> bytes:
     """The first `size` elements of the fill's endless sequence."""
-    if size <= _TABLE and fill.pattern is not Pattern.SCATTER:
+    if size <= _SMALL and fill.pattern is not Pattern.SCATTER:
         return _table(fill.pattern, fill.seed, dtype)[: size * dtype.itemsize]
     return _elements(fill, dtype, size).tobytes()
 
 
 @lru_cache(maxsize=1024)
 def _table(pattern: Pattern, seed: int, dtype: DType) -> bytes:
-    return _elements(Fill(pattern, seed), dtype, _TABLE).tobytes()
+    return _elements(Fill(pattern, seed), dtype, _SMALL).tobytes()
 
 
 def _elements(fill: Fill, dtype: DType, size: int) -> Array:
     if fill.pattern is Pattern.SCATTER:
-        return to_storage(_noise(fill.seed, size) % (fill.high - fill.low + 1) + fill.low, dtype)
+        span = fill.high - fill.low + 1
+        offsets = _noise(fill.seed, size, span) if span > 1 else np.zeros(size, np.int8)
+        return to_storage(offsets.astype(np.int64) + fill.low, dtype)
     if dtype is DType.BOOL:
-        flips = _noise(fill.seed // 2, size) & 1
-        flips[:2] = (1, 0)[:size]
-        return np.asarray(flips != fill.seed % 2)
-    counts = (np.arange(size) + 100 * fill.seed) % _PERIODS.get(dtype, _WIDE_PERIOD) + 1
-    elements = to_storage(counts - 1j * (counts + 0.5) if dtype.is_complex else counts, dtype)
+        flips = _noise(fill.seed // 2, size, 2).astype(bool)
+        flips[:2] = (True, False)[:size]
+        return np.asarray(~flips if fill.seed % 2 else flips)
+    period = _PERIODS.get(dtype, _WIDE_PERIOD)
+    start = 100 * fill.seed % period
+    if start + size <= min(period, _LARGE):
+        elements = _first_counts(dtype)[start : start + size]
+    elif period <= _LARGE:
+        elements = np.tile(_first_counts(dtype), (start + size) // period + 1)[start : start + size]
+    else:
+        elements = _counts(np.arange(start, start + size) % period, dtype)
     if fill.pattern is Pattern.POSITIONS:
         return elements
-    specials, noise = special_values(dtype), _noise(fill.seed, size)
-    return np.where(noise & 1, specials[(noise >> 1) % len(specials)], elements)
+    specials = special_values(dtype)
+    picks = _noise(fill.seed, size, 2 * len(specials))
+    odd = np.flatnonzero(picks & 1)
+    elements = elements.copy()
+    elements[odd] = specials[picks[odd] >> 1]
+    return elements
 
 
-def _noise(seed: int, size: int) -> Array:
-    return _noise_table(seed)[:size] if size <= _TABLE else _hash_positions(seed, size)
+def _counts(positions: Array, dtype: DType) -> Array:
+    counts = positions + 1
+    return to_storage(counts - 1j * (counts + 0.5) if dtype.is_complex else counts, dtype)
+
+
+@cache
+def _first_counts(dtype: DType) -> Array:
+    return _counts(np.arange(min(_PERIODS.get(dtype, _WIDE_PERIOD), _LARGE)), dtype)
+
+
+def _noise(seed: int, size: int, bound: int) -> Array:
+    """Whole numbers below `bound`, in no order."""
+    if size <= _SMALL:
+        return _small_noise(seed)[:size] % bound
+    if size <= _LARGE and bound <= 32:
+        return _large_noise(seed, bound)[:size]
+    return _hash_positions(seed, size) % bound
 
 
 @lru_cache(maxsize=256)
-def _noise_table(seed: int) -> Array:
-    return _hash_positions(seed, _TABLE)
+def _small_noise(seed: int) -> Array:
+    return _hash_positions(seed, _SMALL)
+
+
+@lru_cache(maxsize=96)
+def _large_noise(seed: int, bound: int) -> Array:
+    return (_hash_positions(seed, _LARGE) % bound).astype(np.uint8)
 
 
 def _hash_positions(seed: int, size: int) -> Array:

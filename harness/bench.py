@@ -11,6 +11,7 @@ from typing import Any
 
 from opconform.cases.model import MAX_ELEMENTS, Case
 from opconform.cases.ops import SHAPE_OPS
+from opconform.cases.scope import Scope
 from opconform.harness.target import Target
 from opconform.harness.verdict import Failure, Status, Verdict, judge
 from opconform.harness.worker import Reply, StartError, Worker
@@ -77,6 +78,9 @@ class Bench:
         if self.decides:
             return self.ops
         return tuple(dict.fromkeys([*self.adapter.ops, *(op for op in self.ops if op in SHAPE_OPS)]))
+
+    def scope_of(self, op: str) -> Scope:
+        return replace(self.scope, dtypes=self.adapter.dtypes_of(op) or self.scope.dtypes)
 
     def expect(self, case: Case, most: int = SEARCH_ELEMENTS, *, values: bool = True) -> Trial:
         """A trial that has its expectation and nothing else. It raises `TooLargeError` if it needs too many values."""

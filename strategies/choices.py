@@ -21,13 +21,12 @@ T = TypeVar("T")
 TAPE_LENGTH = 61
 
 
-def tapes(how_many: int = 1) -> st.SearchStrategy[bytes]:
-    """Tapes, end to end."""
-    return st.binary(min_size=how_many * TAPE_LENGTH, max_size=how_many * TAPE_LENGTH)
+def tapes(length: int = TAPE_LENGTH) -> st.SearchStrategy[bytes]:
+    return st.binary(min_size=length, max_size=length)
 
 
 def _continuation(tape: bytes) -> Iterator[int]:
-    """For the few cases that need more choices than a tape holds."""
+    """For a case that needs more choices than its tape holds."""
     for block in count():
         yield from hashlib.blake2b(tape + block.to_bytes(4)).digest()
 

@@ -17,12 +17,15 @@ from opconform.cases.traits import case_traits
 from opconform.oracles.evaluate import expect
 from opconform.oracles.limits.model import Profile
 from opconform.strategies.catalogue import random_case, swept_case
-from opconform.strategies.choices import TAPE_LENGTH, Choices, tapes
+from opconform.strategies.choices import Choices, tapes
 from opconform.strategies.limits import limit_case
 
 POOL = 250
 SLOW_CHUNK = 25
-_TAPES_PER_DRAW = 50
+_TAPES_PER_DRAW = 125
+_TAPE = 15
+"""Drawing a byte costs more than the choice that it makes. The harness shrinks cases, not tapes, so a short tape and
+its continuation serve as well as a long one."""
 _SETTINGS = hypothesis.settings(
     max_examples=POOL // _TAPES_PER_DRAW + 1,
     phases=[hypothesis.Phase.generate],
@@ -71,10 +74,10 @@ def _draw_tapes(seed: int) -> list[bytes]:
 
     @hypothesis.seed(seed)
     @_SETTINGS
-    @hypothesis.given(tapes(_TAPES_PER_DRAW))
+    @hypothesis.given(tapes(_TAPES_PER_DRAW * _TAPE))
     def collect(joined: bytes) -> None:
         if any(joined):  # Hypothesis always starts with zeros, which would be one case many times over.
-            drawn.extend(joined[start : start + TAPE_LENGTH] for start in range(0, len(joined), TAPE_LENGTH))
+            drawn.extend(joined[start : start + _TAPE] for start in range(0, len(joined), _TAPE))
 
     collect()
     assert len(drawn) >= POOL, "Hypothesis stopped early"

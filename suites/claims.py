@@ -132,7 +132,12 @@ class SearchClaim(_Claim):
             if self.op not in bench.ops:
                 self._lacks_op(examples or 1)
             stream = Stream(
-                self.op, self.plan.seed, bench.scope, bench.target.profile, bench.decides, bench.adapter.slow
+                self.op,
+                self.plan.seed,
+                bench.scope_of(self.op),
+                bench.target.profile,
+                bench.decides,
+                bench.adapter.slow,
             )
             search = Search(triage, self.op, fail_fast=request.fail_fast)
             until = self.clock.next_slice()

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
+from opconform.cases.dtypes import DType
 from opconform.cases.model import Case, TensorType
 from opconform.cases.ops import GRAPH, TENSOR_OPS
 from opconform.cases.scope import Scope
@@ -93,6 +94,10 @@ class Adapter:
     def __init__(self, options: Mapping[str, str]) -> None:
         """`options` has the target's own options, defaults filled in. It may set any attribute above from them."""
         self.settings = options
+
+    def dtypes_of(self, op: str) -> tuple[DType, ...] | None:
+        """The dtypes that one op's search should dwell on, where they are fewer than those of `scope`."""
+        return None
 
     def requirements(self, version: str) -> Sequence[Sequence[str]]:
         """The arguments of each `pip install` that builds the environment for a release."""

@@ -38,6 +38,14 @@ def bits(value):
     size = 2 * int(np.prod(value.shape()))
     return np.frombuffer(ctypes.string_at(value.data_ptr(), size) if size else b"", np.uint16).reshape(value.shape())"""
 
+# As of the tested release. They are still drawn now and then, and only ONNX Runtime itself declares one unsupported.
+_NO_CPU_KERNEL = {
+    "select_v2": ("bool", "int16", "uint16", "uint64", "bfloat16"),
+    "pad": ("int16", "uint16", "bfloat16"),
+    "expand": ("bfloat16",),
+    "tile": ("bfloat16",),
+}
+
 
 class OnnxRuntime(Adapter):
     name = package = "onnxruntime"
@@ -57,6 +65,10 @@ class OnnxRuntime(Adapter):
     )
     examples = 3000
 
+    def dtypes_of(self, op: str) -> tuple[DType, ...] | None:
+        lacking = _NO_CPU_KERNEL.get(op, ()) if self.settings["provider"] == "CPUExecutionProvider" else ()
+        return tuple(dtype for dtype in REAL_DTYPES if dtype not in lacking)
+
     def requirements(self, version: str) -> Sequence[Sequence[str]]:
         on_cuda = self.settings["provider"] in ("CUDAExecutionProvider", "TensorrtExecutionProvider")
         return [[f"onnxruntime{'-gpu' if on_cuda else ''}=={version}"]]
@@ -66,10 +78,13 @@ class OnnxRuntime(Adapter):
         dtypes = {tensor.dtype for tensor in case.inputs.values()}
         if any(dtype.is_complex for dtype in dtypes):
             raise UnsupportedError("ONNX Runtime has no complex kernels")
-        return to_model(job), case.presentation.optimize, case.fed(), DType.BFLOAT16 in dtypes
+        # A model that states no shapes serves many cases, as it does for users, and its session is kept.
+        fed = case.fed()
+        recurs = case.presentation.extents is Extents.UNRANKED and len(fed) == len(case.inputs)
+        return to_model(job), case.presentation.optimize, fed, DType.BFLOAT16 in dtypes, recurs
 
     def reproducer(self, job: Job) -> Reproducer:
-        model, optimize, _, has_bfloat16 = self.prepare(job)
+        model, optimize, _, has_bfloat16, _ = self.prepare(job)
         source = _SCRIPT.format(
             level="ORT_ENABLE_ALL" if optimize else "ORT_DISABLE_ALL",
             provider=self.settings["provider"],

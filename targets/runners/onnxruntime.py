@@ -33,8 +33,7 @@ class OnnxRuntimeRunner(Runner):
                 f"this onnxruntime has no {self.provider}; install a build that has, or use {' or '.join(available)}"
             )
         self.options = {optimize: self._options(optimize) for optimize in (False, True)}
-        # Models with unstated extents recur, and a session costs twenty times as much as a run.
-        self.session = lru_cache(maxsize=1024)(self._open)
+        self.reused = lru_cache(maxsize=256)(self._open)
         self._check_provider()
 
     def _options(self, optimize: bool) -> Any:
@@ -49,7 +48,7 @@ class OnnxRuntimeRunner(Runner):
 
     def _check_provider(self) -> None:
         """A provider that is listed may still fail to load, and ONNX Runtime then carries on with the CPU."""
-        session = self.session(_PROBE, False)
+        session = self._open(_PROBE, False)
         if isinstance(session, Exception) or session.get_providers()[0] != self.provider:
             raise UnavailableError(
                 f"{self.provider} did not start, so cases would run on the CPU; install its libraries or drop provider="
@@ -74,9 +73,9 @@ class OnnxRuntimeRunner(Runner):
         session.disable_fallback()
         return session
 
-    def run(self, payload: tuple[bytes, bool, Mapping[str, Tensor], bool]) -> Sequence[Any]:
-        model, optimize, fed, has_bfloat16 = payload
-        session = self.session(model, optimize)
+    def run(self, payload: tuple[bytes, bool, Mapping[str, Tensor], bool, bool]) -> Sequence[Any]:
+        model, optimize, fed, has_bfloat16, recurs = payload
+        session = (self.reused if recurs else self._open)(model, optimize)
         if isinstance(session, Exception):
             raise type(session)(*session.args)
         feeds = {name: tensor.stored() for name, tensor in fed.items()}
