@@ -32,6 +32,11 @@ def plainer_presentation(case: Case, expectation: Expectation) -> Iterator[Case]
         node = facts.node
         if node.declared:
             yield case.with_node(replace(node, declared=None))
+            shape = node.declared.shape
+            for axis, extent in enumerate(shape):
+                for less in sorted(n for n in {1, 2, extent // 2, extent - 1} if 0 < n < extent):
+                    declared = replace(node.declared, shape=(*shape[:axis], less, *shape[axis + 1 :]))
+                    yield case.with_node(replace(node, declared=declared))
         if node.references() and not any(isinstance(facts.args[key], str) for key in node.references()):
             yield case.with_node(replace(node, args=facts.args)).pruned()
             for key in node.references():

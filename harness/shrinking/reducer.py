@@ -131,6 +131,7 @@ def _size(case: Case, expectation: Expectation | None = None) -> tuple[Any, ...]
         if key != "value" and not isinstance(arg, str)
         for number in (arg if isinstance(arg, tuple) else (arg,))
     ]
+    numbers += [extent for node in case.nodes if node.declared for extent in node.declared.shape]
     pads = [node.args for node in case.nodes if node.op == "pad"]
     lists = [arg for node in case.nodes for key, arg in case.static_args(node).items() if key in ("perm", "axes")]
     data = details.data_names(case)
