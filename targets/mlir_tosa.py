@@ -34,8 +34,8 @@ class MlirTosa(TosaAdapter):
     takes_program = True
     note = "A decision is that of the op verifiers and the tosa-validate pass together. No values are computed."
     scope = Scope(dialect=Dialect.TOSA, dtypes=DTYPES, declared=True, pad_modes=("constant",), graph_ops=GRAPH_OPS)
-    examples = 400
-    batch = 200
+    examples = 250
+    batch = 250
     batches_refusals = True
 
     def prepare(self, job: Job) -> Any:

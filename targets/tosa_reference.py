@@ -24,7 +24,10 @@ GRAPH = {graph}
 
 def run(inputs):
     feeds = [inputs[name] for name in {names!r}]
-    outputs = evaluate(GRAPH, serialize(GRAPH), feeds, {level!r})
+    try:
+        outputs = evaluate(GRAPH, serialize(GRAPH), feeds, {level!r})
+    except Died as death:
+        raise SystemExit("the reference model crashed with exit code %d %s" % death.args)
     return [np.empty(0, np.int64) if at is None else outputs[at] for at in {order!r}]
 """
 

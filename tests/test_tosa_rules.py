@@ -94,10 +94,10 @@ def test_the_empty_shape_value_is_not_an_empty_tensor():
         ("none", "MAX_TENSOR_LIST_SIZE", concat, 256),
     ],
 )
-def test_each_limit_accepts_its_maximum_and_rejects_one_more(level, name, make, most):
+def test_each_limit_accepts_its_maximum_and_not_one_more(level, name, make, most):
     assert ruling(make(most), level).answer == "accept"
     beyond = ruling(make(most + 1), level)
-    assert (beyond.answer, [rule.name for rule in beyond.rules]) == ("reject", [name])
+    assert (beyond.answer, [rule.name for rule in beyond.rules]) == ("reject" if level == "8k" else "either", [name])
 
 
 def test_const_shape_has_no_length_limit():

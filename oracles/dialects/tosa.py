@@ -7,10 +7,12 @@ lowering builds them from several ops.
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from opconform.cases.dtypes import INT32_MAX, INT32_MIN
 from opconform.cases.model import TensorType
 from opconform.cases.ops import SHAPE_OPS
 from opconform.oracles import consumers, layout
 from opconform.oracles.rules import EXTENT_NOT_NEGATIVE, Rule, Rules, Stance
+from opconform.oracles.shape_values import SHAPE_FITS_32
 
 STANCES = {
     EXTENT_NOT_NEGATIVE: Stance.UNPREDICTABLE,  # tensor_size() has a REQUIRE on every extent.
@@ -33,6 +35,8 @@ def before(rules: Rules, op: str, operands: Sequence[TensorType], args: Mapping[
     match op:
         case "select_v2" | "add":
             rules.require(EQUAL_RANKS, len({tensor.rank for tensor in operands}) == 1)
+        case "select":
+            rules.require(SHAPE_FITS_32, INT32_MIN <= args["index"] <= INT32_MAX)  # It becomes SLICE's start.
         case "reshape":
             rules.require(NOT_EMPTY, 0 not in args["shape"])
         case "concat":

@@ -1,7 +1,7 @@
 """TOSA's levels. Beyond a level the result is unpredictable, but a checker that was asked for the level must say so."""
 
 from opconform.cases.ops import GRAPH, SHAPE_OPS, TENSOR_OPS
-from opconform.oracles.limits.model import Limit, Measure, Profile
+from opconform.oracles.limits.model import Answer, Limit, Measure, Profile
 from opconform.oracles.rules import Rule, Stance
 from opconform.oracles.shape_values import SHAPE_FITS_32
 
@@ -17,13 +17,18 @@ _ON_SHAPES = tuple(op for op in SHAPE_OPS if op not in ("const_shape", "dim"))
 
 
 def _level(
-    name: str, *, rank: int, shape_len: int, log2_size: int, list_size: int, stances: dict[Rule, Stance]
+    name: str,
+    beyond: Answer,
+    stances: dict[Rule, Stance],
+    *,
+    rank: int,
+    shape_len: int,
+    log2_size: int,
+    list_size: int,
 ) -> Profile:
     def limit(name: str, measure: Measure, maximum: int, ops: tuple[str, ...], where: str) -> Limit:
-        source = f"{_SPECIFICATION}, {where}"
-        return Limit(
-            name, source, _REVISION, reason=_REASONS.get(name, name), ops=ops, measure=measure, maximum=maximum
-        )
+        source, reason = f"{_SPECIFICATION}, {where}", _REASONS.get(name, name)
+        return Limit(name, source, _REVISION, beyond, reason, ops, measure=measure, maximum=maximum)
 
     checks = "tosa.xml: the level, and each op's levellimit"
     limits = (
@@ -36,6 +41,16 @@ def _level(
 
 
 PROFILES = (
-    _level("tosa-8k", rank=6, shape_len=16, log2_size=31, list_size=64, stances={SHAPE_FITS_32: Stance.UNPREDICTABLE}),
-    _level("tosa-none", rank=32, shape_len=64, log2_size=63, list_size=256, stances={}),
+    _level(
+        "tosa-8k",
+        Answer.REJECT,
+        {SHAPE_FITS_32: Stance.UNPREDICTABLE},
+        rank=6,
+        shape_len=16,
+        log2_size=31,
+        list_size=64,
+    ),
+    # The specification gives "no level" maxima, yet runs LEVEL_CHECK only "if a level is specified". MLIR skips the
+    # checks on purpose, and the reference model skips them too. So the maxima are what must be accepted, and no more.
+    _level("tosa-none", Answer.EITHER, {}, rank=32, shape_len=64, log2_size=63, list_size=256),
 )

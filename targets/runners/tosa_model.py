@@ -92,5 +92,6 @@ def evaluate(graph: Any, model: bytes, feeds: list[Any], level: str) -> list[Any
 
 
 def first_reason(log: str) -> str:
-    """The log up to its dump of the failing node, without source locations."""
-    return " ".join(re.sub(r" AT \S+ \S+", "", log.split("Node type:")[0]).split())[:600]
+    """The log's first complaint, without its source location or its dump of the graph."""
+    first = re.split(r"\n(?=[\w() ]+ AT /|Node type:|Graph result:)", log.strip())[0]
+    return " ".join(re.sub(r" AT /\S+ \S+", "", first).split())[:600]

@@ -1,0 +1,70 @@
+"""Decisions per second from `mlir-tosa`, batched, beside one process per decision.
+
+    python -m benchmarks.tosa_decisions [--target mlir-tosa@mlir-opt-22]
+
+Both figures cover the oracle, the lowering, the worker, the tool and the verdict, but not the making of cases.
+"""
+
+import argparse
+import sys
+import time
+from collections.abc import Sequence
+from contextlib import closing
+from itertools import chain
+
+from opconform.cases.errors import InputError
+from opconform.cases.model import Case
+from opconform.harness.bench import Bench
+from opconform.harness.spec import parse_spec
+from opconform.harness.target import resolve
+from opconform.strategies.stream import Stream
+from opconform.targets.mlir_tosa import MlirTosa
+from opconform.targets.runner import Decision
+
+
+def decide(bench: Bench, cases: Sequence[Case], *, alone: bool) -> tuple[dict[int, Decision], float]:
+    """Each case's decision, by its position, and the seconds that they took."""
+    began = time.perf_counter()
+    trials = [bench.prepare(case) for case in cases]
+    list(bench.run(trials, alone=lambda trial: alone))
+    seconds = time.perf_counter() - began
+    return {at: trial.outcome for at, trial in enumerate(trials) if isinstance(trial.outcome, Decision)}, seconds
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description="Decisions per second from mlir-tosa, batched and one by one.")
+    parser.add_argument("--target", default=f"mlir-tosa=={MlirTosa.tested}")
+    parser.add_argument("--examples", type=int, default=100, help="cases per op, up to 250")
+    parser.add_argument("--baseline", type=int, default=150, help="how many of them also get a process each")
+    parser.add_argument("--seed", type=int, default=1)
+    given = parser.parse_args()
+    if min(given.examples, given.baseline) < 1:
+        parser.error("--examples and --baseline should be above 0")
+    try:
+        target = resolve(parse_spec(given.target))
+        with closing(target.worker(print)) as worker:
+            bench = Bench(target, worker)
+            if not bench.decides:
+                raise InputError(f"target {given.target} gives no decisions; name a build of mlir-tosa")
+            streams = (Stream(op, given.seed, bench.scope, target.profile, decides=True) for op in bench.ops)
+            cases = list(chain.from_iterable(stream.chunk(0)[: given.examples] for stream in streams))
+            step = max(len(cases) // given.baseline, 1)
+            batched, batched_seconds = decide(bench, cases, alone=False)
+            single, single_seconds = decide(bench, cases[::step], alone=True)
+    except InputError as error:
+        parser.exit(2, f"{error}\n")
+    print(f"{given.target}: {', '.join(' '.join(each) for each in bench.versions.items())}")
+    for name, decisions, seconds in (
+        ("batched", batched, batched_seconds),
+        ("one process each", single, single_seconds),
+    ):
+        print(
+            f"{name:<17}{len(decisions):>7,} decisions in {seconds:5.1f} s{len(decisions) / seconds:>8,.0f} per second"
+        )
+    differing = sum(batched.get(at * step) != decision for at, decision in single.items())
+    print(f"{differing} of {len(single)} decisions or reasons differ between the two")
+    return int(differing > 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
