@@ -1,0 +1,137 @@
+import pytest
+
+from opconform.cases.errors import InputError
+from opconform.harness.known import read_known
+from tests.kernels import CORRECT, SEARCH, WRONG_AT_RANK_5, buggy, case, tensor, transpose
+
+ENTRY = """
+[[failure]]
+name = "flips"
+target = "k.py"
+kind = "wrong-value"
+difference = "elements"
+reason = "It flips high ranks."
+fixture = "flips.json"
+when = { op = "transpose", traits = ["rank-5+"] }
+"""
+
+
+@pytest.fixture
+def run(opconform, write):
+    def call(module, *more, entry=ENTRY, op="transpose"):
+        write("flips.json", transpose([1, 1, 1, 1, 2]))
+        known = write("known.toml", entry)
+        return opconform(
+            "run",
+            "--target",
+            write("k.py", module),
+            "--op",
+            op,
+            "--seed",
+            1,
+            "--examples",
+            250,
+            "--known",
+            known,
+            *more,
+        )
+
+    return call
+
+
+def test_a_known_failure_is_shown_and_not_shrunk(run, tmp_path):
+    ran = run(
+        WRONG_AT_RANK_5
+        + "\n_flips = transpose\ndef transpose(*args):\n    open('calls', 'a').write('.')\n    return _flips(*args)"
+    )
+    (finding,) = ran.findings
+    assert (ran.status, finding["status"]) == (0, "known"), ran
+    assert finding["count"] > 20
+    assert "flips (wrong-value" in ran.out
+    assert len((tmp_path / "calls").read_text()) < 260
+    assert [each["id"] for each in run(WRONG_AT_RANK_5, "--no-known").new] == [finding["id"]]
+
+
+def test_it_hides_no_second_bug_inside_or_outside_its_condition(run):
+    bugs = """
+    if out.ndim == 7: raise ValueError("seven")
+    if (out.ndim >= 5 or out.ndim == 3) and out.size > 1: out = np.flip(out)
+    """
+    ran = run(buggy("transpose", bugs))
+    assert sorted((each["status"], each["kind"]) for each in ran.findings) == [
+        ("known", "wrong-value"),
+        ("new", "refused"),
+        ("new", "wrong-value"),
+    ]
+    assert len({each["id"] for each in ran.findings}) == 3
+
+
+def test_a_stale_entry_absorbs_nothing_unless_it_is_intermittent(run):
+    moved = buggy("transpose", "if out.ndim >= 6 and out.size > 1: out = np.flip(out)")
+    ran = run(moved)
+    assert (ran.status, [each["subject"] for each in ran.results["stale"]]) == (1, ["flips"])
+    assert "Stale known failure flips" in ran.out
+    ran = run(moved, entry=ENTRY + "intermittent = true")
+    assert (ran.status, ran.results["stale"]) == (0, [])
+
+
+def test_an_entry_holds_only_for_its_versions(run):
+    module = WRONG_AT_RANK_5 + "\n__version__ = '2.1'"
+    assert [run(module, entry=f"{ENTRY}versions = '{versions}'").status for versions in ("<3", "<2")] == [0, 1]
+
+
+def test_a_graph_that_fails_through_a_known_op_is_that_bug(run):
+    ran = run(WRONG_AT_RANK_5, "--examples", 750, op="graph")
+    assert [(each["status"], each["ops"]) for each in ran.findings] == [("known", ["transpose"])], ran
+    assert ran.cell("graph")["failed"] > 0
+
+
+def test_promote_records_a_narrow_entry_and_keeps_comments(opconform, write, tmp_path):
+    write("k.py", WRONG_AT_RANK_5)
+    write("pyproject.toml", "[tool.opconform]\ntargets = ['k.py']\nregressions = 'kept'\nknown = 'known.toml'")
+    known = tmp_path / "known.toml"
+    known.write_bytes(b"# Ours.\r\nformat = 1  # Stays.\r\n")
+    found = opconform("run", "--op", "transpose", *SEARCH, "--out", "first")
+    for _ in range(2):
+        assert opconform("promote", found.path(found.new[0]), "--known", known, "--reason", 'It "flips".\n').status == 0
+    assert [path.name for path in (tmp_path / "kept").iterdir()] == ["k-transpose-wrong-value-rank-5.json"]
+    assert known.read_bytes().startswith(b"# Ours.\r\nformat = 1  # Stays.\r\n")
+    ((when,),) = (each.entry.when for each in read_known(known))
+    assert (when.op, when.traits) == (("transpose",), ("rank-5+",))
+    assert opconform("run", "--op", "transpose", "--examples", 250).status == 0
+    only_the_fixture = ("run", "--op", "transpose", "--examples", 1, "--no-known")
+    assert opconform(*only_the_fixture).status == 1
+    write("k.py", CORRECT)
+    assert opconform(*only_the_fixture).status == 0
+
+
+def test_a_fixture_that_its_own_target_cannot_run_fails(opconform, write):
+    write("regressions/own.json", {**transpose([2]), "target": {"name": "k.py"}})
+    write("regressions/other.json", {**transpose([3]), "target": {"name": "torch"}})
+    ran = opconform("run", "--target", write("k.py", CORRECT + "\ndel transpose"), "--examples", 5)
+    results = {row["file"]: row["result"] for row in ran.results["replays"]}
+    assert (ran.status, results["regressions/own.json"], results["regressions/other.json"]) == (
+        1,
+        "cannot run",
+        "unsupported",
+    )
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("rank-5+", "rank5+", r"traits\[0\]: unknown trait 'rank5\+': did you mean rank-5\+"),
+        ('difference = "elements"', "", "needs a difference"),
+        ('op = "transpose", ', "", "op: Field required"),
+        ("reason", "reasons", "did you mean reason"),
+        ("flips.json", "gone.json", "gone.json: No such file"),
+        ("[[failure]]", "format = 2\n[[failure]]", "newer"),
+        ("[[failure]]", "[[failure]", "not valid TOML"),
+        ("when =", 'message = "("\nwhen =', "not a regular expression"),
+        ("when =", 'versions = "1.2"\nwhen =', "versions"),
+    ],
+)
+def test_a_bad_entry_is_refused_with_its_cause(write, old, new, message):
+    write("flips.json", case("shape", {"x": tensor([1])}))
+    with pytest.raises(InputError, match=f"known.toml: .*{message}"):
+        read_known(write("known.toml", ENTRY.replace(old, new)))
