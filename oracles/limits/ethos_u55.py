@@ -13,6 +13,7 @@ _VELA = "ethos-u-vela 5.2.0"
 _REPORT = "`vela --supported-ops-report`, Ethos-U55 and Ethos-U65 TOSA"
 _COPIES = ("select", "reshape", "transpose", "slice")
 _ABSENT = ("select_v2", "gather_elements")
+_PRODUCT = "product of axes"
 _NATIVE = (DType.INT8, DType.INT16, DType.INT32)
 
 MAX_AXIS_PRODUCT = 2**16
@@ -63,7 +64,7 @@ _BEYOND_THE_HARDWARE = (
         "u55-extent",
         "backends/arm/arm_vela.py, vela_bin_pack_io: the delegate's inputs and outputs have int32 extents",
         "ExecuTorch 1.2.0",
-        reason="shape|size|extent|dimension",
+        reason="extent|too large|2147483647|MAX_LOG2_SIZE",
         ops=_COPIES,
         measure=Measure.EXTENT,
         maximum=INT32_MAX,
@@ -92,6 +93,7 @@ _BEYOND_THE_CORE = (
         "backends/arm/operator_support/ethos_u55_support.py, EthosU55ViewCheck; pytorch/executorch issue 17711",
         "ExecuTorch 1.2.0",
         Answer.EITHER,
+        reason=_PRODUCT,
         ops=("select", "slice"),
         measure=Measure.ELEMENTS,
         maximum=MAX_AXIS_PRODUCT,
@@ -102,6 +104,7 @@ _BEYOND_THE_CORE = (
         "backends/arm/operator_support/ethos_u55_support.py, EthosU55ViewCheck and EthosU55TransposeCheck",
         "ExecuTorch 1.2.0",
         Answer.EITHER,
+        reason=_PRODUCT,
         ops=("reshape", "transpose"),
         measure=Measure.ELEMENTS,
         maximum=MAX_AXIS_PRODUCT,

@@ -1,0 +1,129 @@
+"""The four ExecuTorch targets on real releases. Each process spends seconds on imports, so tests make few calls."""
+
+import json
+import runpy
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from opconform.harness.spec import parse_spec
+from opconform.harness.target import resolve
+
+pytestmark = pytest.mark.releases
+
+ROOT = Path(__file__).parents[2]
+KNOWN, REGRESSIONS = ROOT / "suites/known", ROOT / "suites/regressions"
+THROUGH_ADD, THROUGH_FULL = REGRESSIONS / "scalar-select-into-add.json", REGRESSIONS / "scalar-select-into-full.json"
+UNAIDED = ("--no-known", "--no-regressions")
+
+
+def python_of(target):
+    environment = resolve(parse_spec(target, ROOT)).environment
+    environment.build(print)
+    return environment.python
+
+
+def run_script(python, exported):
+    return subprocess.run([python, exported.folder / "reproduce.py"], capture_output=True, text=True, timeout=600)
+
+
+def test_the_select_bug_shows_through_add_and_full_until_it_is_fixed(opconform):
+    broken, fixed = "executorch-qnn==1.4.1", "executorch-qnn==1.6.0"
+    ran = opconform("replay", THROUGH_ADD, THROUGH_FULL, "--target", broken, "--target", fixed, "--no-known")
+    rows = [line.split()[1:] for line in ran.out.splitlines() if line.startswith(str(REGRESSIONS))]
+    assert rows == [["wrong-value", "passed"], ["refused", "passed"]], ran
+    assert {finding["target"] for finding in ran.new} == {broken}
+
+
+def test_a_search_of_graphs_finds_the_select_bug(opconform):
+    ran = opconform(
+        "run", "--target", "executorch-qnn==1.4.1", "--op", "graph", "--examples", 25, "--seed", 1, *UNAIDED
+    )
+    found = [ran.fixture(finding) for finding in ran.new if "select" in finding["ops"]]
+    assert found, ran
+    for case in found:
+        assert len(case["nodes"]) <= 2
+        assert len(case["inputs"][case["nodes"][0]["inputs"][0]]["shape"]) == 1
+    assert "not the device" in ran.out
+
+
+def test_the_runtime_shows_only_known_failures(opconform):
+    ops = ("--op", "select", "--op", "graph")
+    ran = opconform("run", "--target", "executorch==1.6.0", *ops, "--examples", 25, "--seed", 1, "--no-regressions")
+    assert ran.status == 0, ran
+    assert all(ran.cell(op)["cases"] >= 15 for op in ("select", "graph"))
+
+
+def test_xnnpack_counts_only_what_was_really_delegated(opconform):
+    ops = ("--op", "select", "--op", "transpose")
+    target = "executorch-xnnpack==1.6.0"
+    ran = opconform("run", "--target", target, *ops, "--examples", 12, "--seed", 1, "--no-regressions")
+    assert ran.status == 0, ran
+    assert ran.cell("select")["delegated"] == 0 < ran.cell("select")["cases"]
+    assert ran.cell("transpose")["delegated"] > 0
+
+
+def test_u55_delegates_a_reshape_beside_its_consumer_and_never_a_select_v2(opconform):
+    ops = ("--op", "reshape", "--op", "select_v2")
+    ran = opconform("run", "--target", "executorch-u55==1.6.0", *ops, "--examples", 30, "--seed", 1, "--no-regressions")
+    assert ran.status == 0, ran
+    assert ran.cell("reshape")["delegated"] >= 10
+    assert ran.cell("select_v2")["delegated"] == 0 < ran.cell("select_v2")["cases"]
+
+
+def test_the_u55_regression_is_found_in_the_copy_and_not_in_the_release(opconform, tmp_path):
+    release = python_of("executorch-u55==1.2.0")
+    copy = runpy.run_path(ROOT / "benchmarks/u55_regression.py")["with_regression"](release, tmp_path)
+
+    def wrongly_rejected(target, out):
+        ran = opconform(
+            "run", "--target", f"{target},compile=none", "--op", "select", "--seed", 1, *UNAIDED, "--out", out
+        )
+        assert ran.cell("select")["delegated"] > 20, ran
+        decisions = [finding for finding in ran.new if finding["kind"] == "wrong-decision"]
+        return [finding["message"] for finding in decisions if finding["message"].startswith("rejected")]
+
+    assert not wrongly_rejected("executorch-u55==1.2.0", "release")
+    messages = wrongly_rejected(f"executorch-u55@{copy}", "copy")
+    assert messages
+    assert all("u55-output-elements" in each and "Product of axes" in each for each in messages)
+
+    # The script goes through to_edge, which the search leaves out for speed.
+    case = REGRESSIONS / "select-from-a-large-input.json"
+    exported = opconform("export", case, "--target", f"executorch-u55@{copy}", "--out", "script")
+    assert run_script(release, exported).returncode == 0
+    failed = run_script(copy, exported)
+    assert failed.returncode == 1
+    assert "Product of axes" in failed.stdout + failed.stderr
+
+
+def test_the_qnn_reproducer_fails_until_the_bug_is_fixed(reproduce):
+    ran = reproduce(THROUGH_ADD, "executorch-qnn==1.4.1")
+    assert ran.status == 1, ran
+    assert "Traceback" not in ran.err
+    assert run_script(python_of("executorch-qnn==1.6.0"), ran).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("target", "fixture", "words"),
+    [
+        ("executorch-xnnpack", "transpose-of-scalar", "static transpose node"),
+        ("executorch-u55", "partition-optimised-away", "does not have any writers"),
+    ],
+)
+def test_a_reproducer_shows_the_backend_refusing(reproduce, target, fixture, words):
+    ran = reproduce(KNOWN / target / f"{fixture}.json", f"{target}==1.6.0")
+    assert ran.status == 1, ran
+    assert words in ran.out + ran.err
+
+
+def test_the_runtime_reproducer_runs_a_batch_and_checks_its_last_case(reproduce, write):
+    case, earlier = (json.loads(path.read_text()) for path in (THROUGH_ADD, THROUGH_FULL))
+    for each in case["inputs"].values():
+        each["dtype"] = "bfloat16"
+    case["inputs"]["y"]["constant"] = True
+    case["preceded_by"] = [{key: earlier[key] for key in ("inputs", "nodes", "outputs")}]
+    ran = reproduce(write("batch.json", case), "executorch==1.6.0")
+    assert ran.status == 0, ran
+    assert "def case1" in (ran.folder / "reproduce.py").read_text()
