@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from opconform.cases.dtypes import INT32_MAX, INT32_MIN, DType
+from opconform.cases.dtypes import ALL_DTYPES, INT32_MAX, INT32_MIN, DType
 from opconform.cases.model import Dialect, Extents, Shape, Spelling
 from opconform.cases.scope import Scope
 from opconform.targets.adapter import Adapter, Job, Reproducer
@@ -39,6 +39,7 @@ _BUILTINS = {
     "Transpose": _Builtin("TRANSPOSE"),
 }
 _INT32_ONLY = ("Reshape", "StridedSlice", "Transpose")
+_IN_EVERY_KERNEL = (DType.INT32, DType.INT64, DType.INT8, DType.UINT8, DType.INT16, DType.FLOAT16, DType.BOOL)
 _TENSOR_TYPES = {DType.INT32: 2, DType.INT64: 4}
 
 _SCRIPT = """\
@@ -64,6 +65,7 @@ class LiteRt(Adapter):
     tested = "2.4.1"
     scope = Scope(
         dialect=Dialect.TENSORFLOW,
+        dtypes=(*ALL_DTYPES, *_IN_EVERY_KERNEL * 2, *(DType.FLOAT32,) * 6),  # XNNPACK takes little but float32.
         constants=True,
         fed_parameters=True,
         pad_modes=("constant", "constant", "constant", "reflect", "reflect", "edge"),

@@ -29,11 +29,11 @@ def run(inputs):
         try:
             reply = library.call(op, values, parameters, output, offset)
         except StrayWriteError as error:
-            raise SystemExit(f"FAIL: {{error}}")
+            raise SystemExit(f"FAILED: {{error}}")
     if reply.status != OK:
         raise RuntimeError(f"status {{reply.status}}: {{reply.message}}")
     if reply.flaw:
-        raise SystemExit(f"FAIL: {{reply.flaw}}")
+        raise SystemExit(f"FAILED: {{reply.flaw}}")
     return [np.frombuffer(reply.data, output.dtype.replace("bfloat", "uint")).reshape(output.shape)]
 """
 

@@ -5,13 +5,15 @@ import sys
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
-from opconform.cases.dtypes import DType
+from opconform.cases.dtypes import INT32_MAX, INT32_MIN, DType
 from opconform.cases.model import Dialect, Extents, Spelling
 from opconform.cases.scope import Scope
 from opconform.targets.adapter import Adapter, Job, Reproducer
 from opconform.targets.lowering.embedding import runner_source
 from opconform.targets.lowering.tensorflow import Graph, Step, input_source, to_graph
 from opconform.targets.runner import UnsupportedError
+
+_SELECT_V2_RANK = 8
 
 # Raw ops take only keywords.
 _KEYWORDS = {
@@ -71,6 +73,8 @@ class TensorFlow(Adapter):
 
     def prepare(self, job: Job) -> Any:
         graph, shown = to_graph(job), job.case.presentation
+        if shown.optimize and any(_may_escape_the_limit(graph, step) for step in graph.steps):
+            raise UnsupportedError("Grappler may fold a SelectV2 above rank 8 away before its kernel can refuse it")
         return _function(graph), tuple(graph.inputs.values()), shown.optimize, shown.extents.value
 
     def reproducer(self, job: Job) -> Reproducer:
@@ -89,6 +93,12 @@ class TensorFlow(Adapter):
         return Reproducer(source)
 
 
+def _may_escape_the_limit(graph: Graph, step: Step) -> bool:
+    if step.op != "SelectV2" or graph.types[step.output].rank <= _SELECT_V2_RANK:
+        return False
+    return len(graph.steps) > 1 or graph.inputs[step.inputs[0]].constant
+
+
 def _function(graph: Graph) -> str:
     lines = [f"def forward({', '.join(graph.inputs)}):"]
     lines += [f"    {step.output} = tf.raw_ops.{step.op}({', '.join(_arguments(step))})" for step in graph.steps]
@@ -102,7 +112,10 @@ def _arguments(step: Step) -> list[str]:
         inputs = [f"values=[{', '.join(step.inputs)}]"]
     else:
         raise UnsupportedError("ConcatV2 takes at least two inputs")
-    return inputs + [
-        f"{key}=tf.{value}" if isinstance(value, DType) else f"{key}={value!r}"
-        for key, value in step.attributes.items()
-    ]
+    return inputs + [f"{key}={_literal(key, value)}" for key, value in step.attributes.items()]
+
+
+def _literal(key: str, value: object) -> str:
+    if key == "axis" and isinstance(value, int) and not INT32_MIN <= value <= INT32_MAX:
+        return f"tf.constant({value}, tf.int64)"  # A bare number would be narrowed before the kernel saw it.
+    return f"tf.{value}" if isinstance(value, DType) else repr(value)

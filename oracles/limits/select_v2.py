@@ -2,6 +2,7 @@
 
 from opconform.cases.dtypes import ALL_DTYPES, DType
 from opconform.oracles.limits.model import Answer, DTypes, Limit, Measure, Profile
+from opconform.oracles.rules import DECLARED_TYPE_EMPTY, Stance
 
 # Other vendors' kernels are held to these profiles, so the patterns name the subject and no one's wording.
 _ABOUT_RANK = r"rank|dim|\bax[ei]s\b|\b\d+-?d\b"
@@ -31,6 +32,7 @@ CANN_AICPU = Profile(
             beyond_if_empty=Answer.EITHER,  # The kernel returns before it looks at the rank.
         ),
     ),
+    {DECLARED_TYPE_EMPTY: Stance.UNSPECIFIED},  # Nor has it looked at the output by then.
 )
 
 TENSORFLOW = Profile(

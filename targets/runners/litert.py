@@ -13,7 +13,7 @@ _UNSUPPORTED = {
     r"[Tt]ype '?\w+'? (is|are) (currently )?(not |un)supported|is_supported_type|not support type|Fill only": (
         "LiteRT's kernel does not take this dtype"
     ),
-    r"MaxDimensionCount|output_size->size <= |input_num_dims <= |only supports 1D-\d+D": (
+    r"MaxDimensionCount|output_size->size <= |input_num_dims <= |only supports 1D-\d+D|too many dimensions": (
         "LiteRT's kernel declares a lower maximum rank"
     ),
 }

@@ -5,6 +5,7 @@ from typing import Any
 
 import flatbuffers
 import ml_dtypes  # noqa: F401  The bindings take NumPy's first user-defined dtype for bfloat16.
+import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
@@ -84,4 +85,11 @@ def invoke(model: bytes, feeds: Sequence[Any], *, xnnpack: bool, resize: bool) -
     for details, array in inputs:
         interpreter.set_tensor(details["index"], array.view(details["dtype"]))
     interpreter.invoke()
-    return interpreter, [interpreter.get_tensor(details["index"]) for details in interpreter.get_output_details()]
+    return interpreter, [read(interpreter, details) for details in interpreter.get_output_details()]
+
+
+def read(interpreter: Any, details: Mapping[str, Any]) -> Any:
+    """`get_tensor` raises for some empty tensors, which would hide the shape that the kernel gave them."""
+    if min(details["shape"], default=1) == 0:
+        return np.empty(details["shape"], details["dtype"])
+    return interpreter.get_tensor(details["index"])

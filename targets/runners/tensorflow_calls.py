@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
 import tensorflow as tf
 
 
@@ -33,5 +34,5 @@ def call(forward: Callable[..., Any], operands: Sequence[Operand], *, as_graph: 
 
 
 def to_bits(tensor: Any) -> Any:
-    array = tensor.numpy()
+    array = np.asarray(tensor.numpy())
     return array.view("uint16") if tensor.dtype == tf.bfloat16 else array

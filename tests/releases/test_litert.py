@@ -1,0 +1,47 @@
+from pathlib import Path
+
+import pytest
+
+from opconform.cases.ops import GRAPH, TENSOR_OPS
+from opconform.targets.litert import LiteRt
+
+pytestmark = pytest.mark.releases
+
+TARGET = f"litert=={LiteRt.tested}"
+KNOWN = Path(__file__).parents[2] / "suites" / "known" / "litert"
+
+
+def test_a_short_search_finds_only_known_bugs_and_reaches_xnnpack(opconform):
+    ran = opconform("run", "--target", TARGET, "--seed", 1, "--examples", 150, "--no-regressions")
+    assert ran.status == 0, ran
+    assert all(ran.cell(op)["cases"] >= 20 for op in (*TENSOR_OPS, GRAPH)), ran
+    assert ran.cell("transpose")["delegated"] > 0
+    assert any(finding["ops"] == ["select"] and finding["status"] == "known" for finding in ran.findings)
+
+
+@pytest.mark.parametrize(
+    ("bug", "complaint"),
+    [("empty-ellipsis-takes-an-axis", "[3. 6. 9.]"), ("xnnpack-slice-end-at-zero", "got float32[1]")],
+)
+def test_the_script_of_a_bug_fails(bug, complaint, reproduce):
+    script = reproduce(KNOWN / f"{bug}.json", TARGET)
+    assert (script.status, complaint in script.err) == (1, True), script
+
+
+def test_the_script_of_a_right_result_passes(reproduce, write):
+    case = {
+        "format": 1,
+        "inputs": {
+            "data": {"dtype": "bfloat16", "shape": [2, 3]},
+            "indices": {"dtype": "int64", "shape": [1, 2], "values": [2, 0], "constant": True},
+        },
+        "nodes": [
+            {"op": "gather_elements", "inputs": ["data", "indices"], "args": {"axis": 1}, "output": "picked"},
+            {"op": "shape", "inputs": ["picked"], "output": "extents"},
+            {"op": "reshape", "inputs": ["picked"], "args": {"shape": "extents"}, "output": "out"},
+        ],
+        "outputs": ["out"],
+        "presentation": {"extents": "dynamic"},
+    }
+    script = reproduce(write("case.json", case), TARGET)
+    assert (script.status, script.out.strip()) == (0, "passed"), script
