@@ -17,7 +17,7 @@ _DECLARED_LIMIT = re.compile(
 # An error comes wrapped in each layer that it passed, and quotes names that count the nodes made so far in the process.
 _WRAPPING = re.compile(
     r"Exception from \S+|Check '[^\n]*' failed at \S+|FrontEnd API failed .*? with a message:|Summary:.*"
-    r"|While validating (ONNX )?node '[^\n]*'|(?<=node) with name '[^']*'",
+    r"|While validating (ONNX node '[^']*'|node '[^\n]*')|(?<=node) with name '[^']*'",
     re.DOTALL,
 )
 

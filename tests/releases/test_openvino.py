@@ -1,0 +1,59 @@
+"""The openvino target, on the real release."""
+
+from pathlib import Path
+
+import pytest
+
+pytestmark = pytest.mark.releases
+
+TARGET = "openvino==2026.5.1"
+KNOWN = Path(__file__).parents[2] / "suites" / "known" / "openvino"
+
+
+def one_node(op, inputs, **args):
+    node = {"op": op, "inputs": list(inputs), "args": args, "output": "out"}
+    return {"format": 1, "inputs": inputs, "nodes": [node], "outputs": ["out"]}
+
+
+def test_a_seeded_search_meets_only_known_failures_and_none_is_stale(opconform):
+    ran = opconform("run", "--target", TARGET, "--op", "select_v2", "--op", "graph", "--seed", 1, "--examples", 25)
+    assert ran.status == 0, ran
+    assert ran.cell("select_v2")["cases"] >= 20 and ran.cell("graph")["cases"] >= 20
+    assert not ran.results["stale"]
+
+
+def test_each_kind_of_outcome_is_told_apart(opconform, write):
+    wrap = one_node("pad", {"x": {"dtype": "float32", "shape": [2]}}, before=[1], after=[0], mode="wrap", value=0)
+    # Only inference can refuse this, and some settings of the plugin swallow such errors.
+    misfit = one_node(
+        "concat", {name: {"dtype": "float32", "shape": [n, n]} for name, n in (("x", 2), ("y", 3))}, axis=0
+    )
+    misfit["presentation"] = {"extents": "dynamic"}
+    bugs = [KNOWN / f"{name}.json" for name in ("gather-of-empty-crashes", "gather-smaller-indices")]
+    files = [*bugs, write("wrap.json", wrap), write("misfit.json", misfit)]
+    ran = opconform("replay", *files, "--target", TARGET, "--no-known")
+    assert ran.status == 1, ran
+    found = {finding["kind"]: finding["message"] for finding in ran.new}
+    assert set(found) == {"crash", "refused"}
+    assert found["refused"].startswith("RuntimeError: Shapes [2,2] and [1,1] are not consistent")
+    assert {"passed", "unsupported"} <= {replay["result"] for replay in ran.results["replays"]}
+
+
+def test_the_reproducer_fails_on_a_bug(reproduce):
+    script = reproduce(KNOWN / "transpose-of-empty.json", TARGET)
+    assert script.status == 1 and "expected float32[0, 1], got float32[1, 1]" in script.err, script
+
+
+@pytest.mark.parametrize(
+    ("dtype", "values"),
+    [("bfloat16", [1.5, -3]), ("float32", [1 + 2**-23, 1e30]), ("int64", [2**40, -7])],
+    ids=["bfloat16-as-bits", "float32-at-full-precision", "int64-under-the-relaxation"],
+)
+def test_the_reproducer_passes_on_a_sound_case(write, reproduce, dtype, values):
+    inputs = {
+        "condition": {"dtype": "bool", "shape": [], "values": [True]},
+        "x": {"dtype": dtype, "shape": [2], "values": values},
+        "y": {"dtype": dtype, "shape": []},
+    }
+    script = reproduce(write("sound.json", one_node("select_v2", inputs)), TARGET)
+    assert (script.status, script.out) == (0, "passed\n"), script

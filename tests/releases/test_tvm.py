@@ -1,0 +1,74 @@
+"""The tvm target, on the real release."""
+
+from pathlib import Path
+
+import pytest
+
+pytestmark = pytest.mark.releases
+
+TARGET = "tvm==0.27.0.post1"
+KNOWN = Path(__file__).parents[2] / "suites" / "known" / "tvm"
+EMPTY_INDICES = KNOWN / "gather-empty-indices.json"
+
+# Every way in and out of the virtual machine: fed and constant inputs, bfloat16, a shape, an extent, several outputs.
+SOUND_GRAPH = {
+    "format": 1,
+    "inputs": {
+        "x": {"dtype": "bfloat16", "shape": [2, 3]},
+        "indices": {"dtype": "int32", "shape": [2, 1], "values": [-1, 1], "constant": True},
+    },
+    "nodes": [
+        {"op": "gather_elements", "inputs": ["x", "indices"], "args": {"axis": 1}, "output": "picked"},
+        {"op": "shape", "inputs": ["x"], "output": "extents"},
+        {"op": "select", "inputs": ["extents"], "args": {"dim": 0, "index": 1}, "output": "width"},
+    ],
+    "outputs": ["picked", "extents", "width"],
+}
+
+
+def test_empty_indices_are_refused_by_the_release_and_by_its_reproducer(opconform, reproduce):
+    ran = opconform("replay", EMPTY_INDICES, "--target", TARGET, "--no-known")
+    assert ran.status == 1, ran
+    (finding,) = ran.new
+    assert (finding["kind"], finding["ops"]) == ("refused", ["gather_elements"])
+    assert "indices_dim_i >= 1" in finding["message"]
+
+    script = reproduce(EMPTY_INDICES, TARGET)
+    assert script.status == 1 and "indices_dim_i >= 1" in script.err, script
+
+
+def test_a_seeded_search_meets_only_known_failures_and_none_is_stale(opconform):
+    ran = opconform("run", "--target", TARGET, "--op", "gather_elements", "--seed", 1, "--examples", 25)
+    assert ran.status == 0, ran
+    assert ran.cell("gather_elements")["cases"] >= 20
+    assert not ran.results["stale"]
+    searched = {finding["known"]["name"] for finding in ran.findings if "gather_elements" in finding["searched"]}
+    assert "gather-empty-indices" in searched
+
+
+def test_a_sound_graph_passes_and_a_declared_limit_is_unsupported(opconform, write, reproduce):
+    sound = write("sound.json", SOUND_GRAPH | {"presentation": {"extents": "symbolic"}})
+    fed_pads = {
+        "format": 1,
+        "inputs": {"x": {"dtype": "float32", "shape": [2]}, "n": {"dtype": "int64", "shape": [1], "values": [1]}},
+        "nodes": [
+            {
+                "op": "pad",
+                "inputs": ["x"],
+                "args": {"before": "n", "after": [0], "mode": "edge", "value": 0},
+                "output": "out",
+            }
+        ],
+        "outputs": ["out"],
+    }
+    ran = opconform("replay", sound, write("fed.json", fed_pads), "--target", TARGET, "--no-known")
+    assert ran.status == 0, ran
+    assert sorted(replay["result"] for replay in ran.results["replays"]) == ["passed", "unsupported"]
+
+    script = reproduce(sound, TARGET)
+    assert (script.status, script.out) == (0, "passed\n"), script
+
+
+def test_a_missing_compiler_is_named(opconform):
+    ran = opconform("replay", EMPTY_INDICES, "--target", TARGET, env={"PATH": "", "CXX": "", "CC": ""})
+    assert ran.status == 2 and "install g++" in ran.out + ran.err, ran
