@@ -156,7 +156,8 @@ def test_tensors_and_parameters_arrive_as_the_header_says(runner_of):
     runner = runner_of("""
         const OpconformTensor *x = call->inputs, *p = call->parameters;
         snprintf(call->message, call->message_size, "%zu %zu | %d %d %d | %d,%d | %d %d | %d %d,%d %d %g",
-            call->input_count, call->parameter_count, x->dtype.code == OPCONFORM_FLOAT, x->dtype.bits, x->device.device_type,
+            call->input_count, call->parameter_count, x->dtype.code == OPCONFORM_FLOAT, x->dtype.bits,
+            x->device.device_type,
             (int)x->strides[0], (int)x->strides[1], (int)((uintptr_t)x->data % 256), (int)((uintptr_t)out % 256),
             p[1].ndim, (int)((int64_t *)p[1].data)[0], (int)((int64_t *)p[1].data)[1],
             *(int64_t *)p[2].data == OPCONFORM_PAD_WRAP, *(float *)p[3].data);

@@ -18,7 +18,7 @@ _UNSUPPORTED = {
     r"inputs rank not in|Only ranks up to|are currently supported\.  Requested rank|Unhandled input dimensions": (
         "TensorFlow's kernel declares a lower maximum rank"
     ),
-    r"is not supported yet\.\s+(\[Op:|\[\[\{\{node )(?!SelectV2)": "TensorFlow broadcasts at most 5 unlike runs of axes",
+    r"is not supported yet\.\s+(\[Op:|\[\[\{\{node )(?!SelectV2)": "TensorFlow declares this broadcast too complex",
 }
 # Stack traces, and names that hold a count of the functions traced so far.
 _NOISE = re.compile(
