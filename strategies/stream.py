@@ -11,13 +11,15 @@ from itertools import combinations
 
 import hypothesis
 
-from opconform.cases.model import Case
+from opconform.cases.model import Case, Dialect
+from opconform.cases.ops import GRAPH
 from opconform.cases.scope import Scope
 from opconform.cases.traits import case_traits
 from opconform.oracles.evaluate import expect
 from opconform.oracles.limits.model import Profile
 from opconform.strategies.catalogue import random_case, swept_case
 from opconform.strategies.choices import Choices, tapes
+from opconform.strategies.dressing import misdeclared
 from opconform.strategies.limits import limit_case
 
 POOL = 250
@@ -66,7 +68,14 @@ class Stream:
             case = swept_case(self.op, round_, choose)
         elif self.profile and turn <= at_limits:
             case = limit_case(self.op, round_ * at_limits + turn - 1, choose, self.profile)
+        elif turn == 4 and round_ % 3 == 0 and self._checks_declared_types:
+            case = misdeclared(choose, random_case(self.op, choose))
         return case or random_case(self.op, choose)
+
+    @property
+    def _checks_declared_types(self) -> bool:
+        """TOSA asks this check of every op, and the usual share of invalid cases is too thin to find one missing."""
+        return self.scope.dialect is Dialect.TOSA and self.scope.declared and self.scope.invalid and self.op != GRAPH
 
 
 def _draw_tapes(seed: int) -> list[bytes]:
