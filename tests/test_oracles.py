@@ -280,7 +280,7 @@ def test_slice_clamps_every_pair_of_bounds(extent):
         check(*sliced(Tensor(DType.INT32, (extent,)), (start,), (end,), (0,), (step,)))
 
 
-@pytest.mark.parametrize(("mode", "specified"), [("constant", 90), ("edge", 70), ("reflect", 35), ("wrap", 55)])
+@pytest.mark.parametrize(("mode", "specified"), [("constant", 90), ("edge", 70), ("reflect", 33), ("wrap", 55)])
 def test_pad_matches_the_loops_wherever_it_is_specified(mode, specified):
     checked = 0
     for extent, before, after in product([0, 1, 4], range(-5, 6), range(-5, 6)):

@@ -51,8 +51,8 @@ def fed_shape(tensor):
     return call("reshape", t(2), "shape").with_input("shape", tensor)
 
 
-def declaring(*shape, dtype=DType.FLOAT32):
-    case = call("reshape", t(2), (2, 1))
+def declaring(*shape, dtype=DType.FLOAT32, size=2):
+    case = call("reshape", t(size), (size, 1))
     return case.with_node(replace(case.nodes[0], declared=TensorType(dtype, shape)))
 
 
@@ -94,6 +94,7 @@ BOUNDARIES = [
     Boundary("parameter-type", fed_shape(of([[2]])), fed_shape(of([2], "int32"))),
     Boundary("declared-type", declaring(1, 2), declaring(2, 1)),
     Boundary("declared-type", declaring(2, 1, dtype=DType.INT32), declaring(2, 1)),
+    Boundary("declared-type-empty", declaring(1, 0, size=0), declaring(0, 1, size=0)),
     Boundary("index-in-range", call("select", t(2), 0, 2), call("select", t(2), 0, 1)),
     Boundary("index-in-range", call("select", t(2), 0, -3), call("select", t(2), 0, -2)),
     Boundary("index-in-range", call("select", t(0, 2), 0, 0), call("select", t(0, 2), 1, 0)),
@@ -142,6 +143,7 @@ BOUNDARIES = [
     Boundary("pad-lengths", call("pad", t(2, 2), (1,), (1,), "constant", 0.0), pad(2, 1, 1)),
     Boundary("pad-has-source", pad(0, 1, 0, "edge"), pad(1, 1, 0, "edge"), UNSPECIFIED, UNSPECIFIED),
     Boundary("pad-has-source", pad(2, -2, 1, "edge"), pad(2, -1, 1, "edge"), UNSPECIFIED, UNSPECIFIED),
+    Boundary("pad-has-source", pad(2, -1, -1, "edge"), pad(2, -1, 0, "edge"), UNSPECIFIED, UNSPECIFIED),
     Boundary("pad-order", pad(3, -1, 2, "reflect"), pad(3, -1, 1, "reflect"), UNSPECIFIED, UNSPECIFIED),
     Boundary("pad-order", pad(3, -1, 1, "wrap"), pad(3, 0, 1, "wrap"), UNSPECIFIED, UNSPECIFIED),
     Boundary("reflect-width", pad(3, 3, 0, "reflect"), pad(3, 2, 0, "reflect"), UNSPECIFIED, UNSPECIFIED),
@@ -166,7 +168,7 @@ TORCH_ONLY = [
     Boundary("gather-checked", gather((2, 2), EMPTY), gather((2,), EMPTY)),
     Boundary("gather-checked", gather((2,), 0), gather((2,), [0])),
     Boundary("legacy-empty", call("concat", t(2, 2), t(0), 0), call("concat", t(2), t(0), 0)),
-    Boundary("pad-not-empty", pad(2, -1, -1, "edge"), pad(2, -1, 0, "edge"), onnx=VALID),
+    Boundary("pad-not-empty", pad(0, 0, 0, "edge"), pad(1, 0, 0, "edge"), onnx=VALID),
 ]
 
 
@@ -199,7 +201,7 @@ def test_every_rule_has_a_boundary():
 
 @pytest.mark.parametrize(
     "boundary",
-    [each for each in BOUNDARIES if each.onnx is REFUSE and each.rule not in ("parameter-type", "declared-type")],
+    [each for each in BOUNDARIES if each.onnx is REFUSE and not each.rule.startswith(("parameter", "declared"))],
     ids=rule_name,
 )
 def test_example_kernels_refuse_what_onnx_refuses(boundary):

@@ -206,7 +206,7 @@ def where_compares_element_sizes(out: Value, condition: Array, x: Array, y: Arra
 def _gather_unchecked(data: Array, indices: Array, axis: int, extents: tuple[int, ...] | None = None) -> Array:
     """Gathers by flat offset, with the strides of `extents` and no care for sign or range."""
     extents = extents or data.shape
-    coordinates = list(np.indices(indices.shape, sparse=True))
+    coordinates: list[Array] = list(np.indices(indices.shape, sparse=True))
     coordinates[axis] = indices.astype(np.int64)
     return read(data, sum(each * prod(extents[at + 1 :]) for at, each in enumerate(coordinates)))
 

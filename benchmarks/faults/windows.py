@@ -131,7 +131,7 @@ def _padded_axes(out: Value) -> list[int]:
 def _is_copied(out: Value, axis: int) -> Array:
     """Which positions along the axis of the result hold the input, shaped to broadcast."""
     sources = np.arange(out.shape[axis]) - out.args["before"][axis]
-    inside = (sources >= 0) & (sources < out.source.shape[axis])
+    inside: Array = (sources >= 0) & (sources < out.source.shape[axis])
     return inside.reshape((-1,) + (1,) * (out.array.ndim - axis - 1))
 
 
