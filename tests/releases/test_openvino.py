@@ -18,7 +18,8 @@ def one_node(op, inputs, **args):
 def test_a_seeded_search_meets_only_known_failures_and_none_is_stale(opconform):
     ran = opconform("run", "--target", TARGET, "--op", "select_v2", "--op", "graph", "--seed", 1, "--examples", 25)
     assert ran.status == 0, ran
-    assert ran.cell("select_v2")["cases"] >= 20 and ran.cell("graph")["cases"] >= 20
+    assert ran.cell("select_v2")["cases"] >= 20
+    assert ran.cell("graph")["cases"] >= 20
     assert not ran.results["stale"]
 
 
@@ -41,7 +42,8 @@ def test_each_kind_of_outcome_is_told_apart(opconform, write):
 
 def test_the_reproducer_fails_on_a_bug(reproduce):
     script = reproduce(KNOWN / "transpose-of-empty.json", TARGET)
-    assert script.status == 1 and "expected float32[0, 1], got float32[1, 1]" in script.err, script
+    assert script.status == 1, script
+    assert "expected float32[0, 1], got float32[1, 1]" in script.err, script
 
 
 @pytest.mark.parametrize(

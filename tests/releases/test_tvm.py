@@ -34,7 +34,8 @@ def test_empty_indices_are_refused_by_the_release_and_by_its_reproducer(opconfor
     assert "indices_dim_i >= 1" in finding["message"]
 
     script = reproduce(EMPTY_INDICES, TARGET)
-    assert script.status == 1 and "indices_dim_i >= 1" in script.err, script
+    assert script.status == 1, script
+    assert "indices_dim_i >= 1" in script.err, script
 
 
 def test_a_seeded_search_meets_only_known_failures_and_none_is_stale(opconform):
@@ -71,4 +72,5 @@ def test_a_sound_graph_passes_and_a_declared_limit_is_unsupported(opconform, wri
 
 def test_a_missing_compiler_is_named(opconform):
     ran = opconform("replay", EMPTY_INDICES, "--target", TARGET, env={"PATH": "", "CXX": "", "CC": ""})
-    assert ran.status == 2 and "install g++" in ran.out + ran.err, ran
+    assert ran.status == 2, ran
+    assert "install g++" in ran.out + ran.err, ran
