@@ -50,7 +50,8 @@ def serialize(graph: Any) -> bytes:
         block.addInput(value[0])
     for op, operands, result, attributes, content in graph["operations"]:
         if result:
-            declare(*result, content)
+            name, dtype, shape = result
+            declare(name, dtype, shape, content)
         attribute = tosa_serializer.TosaSerializerAttribute()
         getattr(attribute, op.title().replace("_", "") + "Attribute")(**attributes)
         block.addOperator(getattr(tosa_serializer.Op, op), operands, [result[0]] if result else [], attribute)
