@@ -21,6 +21,7 @@ from opconform.targets.runners.torch_tensors import from_torch, load_function, t
 Payload = tuple[str, tuple[Tensor, ...], int, bool]
 """The lowered function, its inputs, how many outputs it has, and whether to keep it out of its batch's program."""
 
+_NO_TORCH_KERNEL = re.compile(r"\"\w+\" not implemented for '\w+'")
 _STRIDE_OVERFLOW = re.compile(r"as_strided\(\): argument 'stride'.*Overflow|Storage size calculation overflowed")
 
 
@@ -66,6 +67,8 @@ def root_refusals() -> Iterator[None]:
         while root.__cause__:
             root = root.__cause__
         message = str(root).partition("\n\nWhile executing")[0]
+        if missing := _NO_TORCH_KERNEL.search(message):
+            raise UnsupportedError(f"torch's {missing[0]}") from None
         if _STRIDE_OVERFLOW.search(message):
             raise UnsupportedError("torch's own strides overflow for so long a step") from None
         raise Refusal(f"{type(root).__name__}: {message}") from None
