@@ -5,7 +5,7 @@ SOURCE := cases harness opconform oracles reports strategies suites targets
 # A strict editable install is a tree of links, which mypy and editors read. It is made again when a file is added.
 FILES := $(shell find $(SOURCE) -name '*.py' | sort | cksum | cut -d' ' -f1)
 
-.PHONY: run install test test-releases lint types benchmarks bugs
+.PHONY: run install test test-releases lint types benchmarks generated
 
 run: install
 	$(BIN)/opconform run $(ARGS)
@@ -28,6 +28,17 @@ test: install
 
 test-releases: install
 	$(BIN)/pytest -n auto --dist loadfile -m releases $(ARGS)
+
+benchmarks: install
+	$(BIN)/python -m benchmarks.power
+	$(BIN)/python -m benchmarks.speed
+	$(BIN)/python -m benchmarks.tosa_decisions
+	$(BIN)/python -m benchmarks.founding
+
+# The two files that are generated from the code.
+generated: install
+	$(BIN)/python -m opconform.reports.catalogue > docs/bugs.md
+	$(BIN)/python -m opconform.cases.schema > cases/case.schema.json
 
 types: install
 	cd .venv && bin/mypy --config-file ../pyproject.toml --cache-dir ../.mypy_cache -p opconform

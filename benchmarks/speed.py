@@ -87,7 +87,8 @@ def replay(folder: Path) -> bool:
         for path in ("fixtures/0.json", "fixtures")
     )
     count = len(every.results["replays"])
-    figure = f"{count:,} fixtures in {every.seconds:.1f} s, against {one.seconds:.1f} s for one: {every.seconds / one.seconds:.1f} times"
+    ratio = every.seconds / one.seconds
+    figure = f"{count:,} fixtures in {every.seconds:.1f} s, against {one.seconds:.1f} s for one: {ratio:.1f} times"
     return verdict("replay", figure, met=count == 1000 and every.seconds < 10)
 
 

@@ -39,7 +39,8 @@ class DType(Word):
     @cached_property
     def storage(self) -> np.dtype[Any]:
         """The dtype that holds the bits in plain NumPy, which has no bfloat16."""
-        return np.dtype("uint16" if self is DType.BFLOAT16 else self.value)
+        name: str = "uint16" if self is DType.BFLOAT16 else self.value
+        return np.dtype(name)
 
     @cached_property
     def numpy(self) -> np.dtype[Any]:

@@ -150,7 +150,7 @@ def _node(table: NodeTable, dtypes: Mapping[str, DType], where: str) -> Node:
     for key, param in signature.params.items():
         with _field(f"{where}.args.{key}"):
             args[key] = _arg(given[key], param, dtypes, table.inputs)
-    declared = table.declared and TensorType(table.declared.dtype, tuple(table.declared.shape))
+    declared = TensorType(table.declared.dtype, tuple(table.declared.shape)) if table.declared else None
     return Node(table.op, tuple(table.inputs), args, table.output, declared)
 
 
@@ -204,7 +204,7 @@ def case_document(case: Case) -> dict[str, Any]:
         args = dict(node.args)
         if node.op == "pad":
             args["value"] = values.encode_scalar(args["value"], dtypes[node.output])
-        entry = {"op": node.op, "inputs": node.inputs, "args": args, "output": node.output}
+        entry: dict[str, Any] = {"op": node.op, "inputs": node.inputs, "args": args, "output": node.output}
         entry["declared"] = node.declared and {"dtype": node.declared.dtype, "shape": node.declared.shape}
         nodes.append({key: part for key, part in entry.items() if part})
     document: dict[str, Any] = {

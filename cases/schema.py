@@ -1,5 +1,6 @@
 """The shape of a case file. `case.schema.json` is generated from it."""
 
+import json
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, StrictBool, StrictInt
@@ -95,3 +96,12 @@ class CaseFile(CaseTable):
     preceded_by: list[CaseTable] = Field([], max_length=MAX_PRECEDING, description="Run first, in the same worker.")
     target: TargetTable | None = None
     finding: dict[str, Any] = Field({}, description="What was expected and seen. Replaying judges the case afresh.")
+
+
+def schema_text() -> str:
+    dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+    return json.dumps(dialect | CaseFile.model_json_schema(), indent=1) + "\n"
+
+
+if __name__ == "__main__":
+    print(schema_text(), end="")

@@ -40,7 +40,7 @@ def decode(values: Sequence[Any], dtype: DType) -> Array:
     with np.errstate(over="ignore"):
         stored = to_storage(numbers, dtype)
     if dtype.is_float or dtype.is_complex:
-        for at in np.flatnonzero(np.isfinite(numbers) & ~np.isfinite(from_storage(stored, dtype))):
+        for at in np.flatnonzero(np.isfinite(numbers) & ~np.isfinite(from_storage(stored, dtype))).tolist():
             raise ValueError(f"element {at}, {values[at]}, is too large for {dtype}")
     return stored
 

@@ -116,6 +116,10 @@ def pad(x: Array, before: Ints, after: Ints, mode: str, value: Any) -> Array:
     for axis, (extent, first, last) in enumerate(zip(x.shape, before, after, strict=True)):
         if first == last == 0:
             continue
+        if mode != "constant":  # Crop first, so that nothing is copied from what is cropped.
+            x = x.take(range(max(-first, 0), extent + min(last, 0)), axis)
+            extent, first, last = x.shape[axis], max(first, 0), max(last, 0)
+            _require(extent > 0, "there is nothing left to copy from")
         sources = np.arange(-first, extent + last)
         if mode == "reflect":
             period = max(2 * extent - 2, 1)

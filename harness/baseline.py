@@ -46,7 +46,8 @@ class Baseline:
 def read_baseline(given: Path, specs: Sequence[TargetSpec]) -> Baseline:
     folder = results_folder(given)
     results = read_results(folder)
-    findings, cells = [], {}
+    findings = []
+    cells: dict[tuple[str, str], Cell] = {}
     for spec in specs:
         before = _counterpart(results, spec)
         cells |= {(spec.typed, cell.op): cell for cell in results.cells if cell.target == before}

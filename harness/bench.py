@@ -103,6 +103,8 @@ class Bench:
         stance = trial.expectation.stance
         if stance is Stance.UNPREDICTABLE:
             return trial.skip("the specification leaves the result unpredictable")
+        if self.decides and "limits" in self.target.spec.options and not set(case.ops).issubset(self.ops):
+            return trial.skip("its limits say nothing about one of the ops")
         if stance is not Stance.VALID and not self.scope.invalid:
             return trial.skip("it is not given invalid or unspecified cases")
         try:

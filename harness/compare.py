@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -94,12 +95,13 @@ def differences(expected: Tensor, actual: Tensor, relaxation: Relaxation = STRIC
 
 def _narrowed(want: Array, got: Array) -> Array:
     """Where the wrong value is the right one after a trip through another dtype."""
-    floats = [np.float64, np.float32, np.float16, DType.BFLOAT16.numpy]
+    floats: list[Any] = [np.float64, np.float32, np.float16, DType.BFLOAT16.numpy]
     found = np.zeros(want.size, bool)
     if want.dtype.kind == "f":
         for dtype in floats:
             found |= want.astype(dtype).astype(want.dtype) == got
-        return found | ((abs(want) > 65504) & (abs(got) >= 65504) & (np.sign(want) == np.sign(got)))
+        saturated = (abs(want) > 65504) & (abs(got) >= 65504) & (np.sign(want) == np.sign(got))
+        return np.asarray(found | saturated)
     # Casts out of range wrap or saturate as the hardware likes, so any change to a value this large counts.
     return np.asarray(abs(want.astype(np.float64)) > 2**24)
 

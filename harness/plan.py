@@ -18,7 +18,7 @@ from opconform.harness.known import KnownFailure
 from opconform.harness.lab import Lab, say, target_info
 from opconform.harness.recorder import open_folder
 from opconform.harness.replaying import Stored
-from opconform.harness.results import Cell, Results
+from opconform.harness.results import Cell, Results, TargetInfo
 from opconform.harness.spec import TargetSpec
 from opconform.harness.target import resolve
 
@@ -63,6 +63,7 @@ class Plan:
     known: tuple[KnownFailure, ...]
     regressions: tuple[Stored, ...]
     baseline: Baseline | None
+    remote: bool
 
     def is_mine(self, number: int) -> bool:
         """Whether this shard has the piece of work with that number."""
@@ -101,7 +102,9 @@ def make_plan(request: Request, began: float, *, remote: bool = False) -> tuple[
     for number, target in enumerate(targets):
         spec = target.spec
         if remote:
-            planned.append(PlannedTarget(number, spec, ops or tuple(target.adapter.ops), frozenset(), ()))
+            own = tuple(each for each in known if each.entry.applies_to(spec, target.adapter.settings, spec.version))
+            planned.append(PlannedTarget(number, spec, ops or tuple(target.adapter.ops), frozenset(), own))
+            infos.append(TargetInfo(spec.typed, spec.identity))
             continue
         try:
             building, unbuilt = time.time(), target.environment and not target.environment.ready
@@ -122,7 +125,7 @@ def make_plan(request: Request, began: float, *, remote: bool = False) -> tuple[
     seed = secrets.randbelow(10**9) if request.seed is None else request.seed
     # Stopping workers and writing reports take about a second.
     deadline = request.budget and began + request.budget - min(1.0, request.budget / 20)
-    plan = Plan(request, seed, uuid.uuid4().hex, deadline, tuple(planned), known, regressions, baseline)
+    plan = Plan(request, seed, uuid.uuid4().hex, deadline, tuple(planned), known, regressions, baseline, remote)
     start = replace(
         header("run", seed),
         shard=request.shard,

@@ -95,7 +95,8 @@ def entry_for(fixture: Fixture, reason: str) -> dict[str, Any]:
 
 def _pattern(gist: str, message: str) -> str:
     """The last words of the gist, in order. The first are mostly the target's boilerplate."""
-    pattern, rest = [], message
+    pattern: list[str] = []
+    rest = message
     for word in gist.split():
         _, found, after = rest.partition(word)
         if found:

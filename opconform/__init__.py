@@ -20,6 +20,7 @@ _PUBLIC = {
     "Refusal": "targets.runner",
     "Reproducer": "targets.adapter",
     "Runner": "targets.runner",
+    "Scope": "cases.scope",
     "Tensor": "cases.model",
     "UnsupportedError": "targets.runner",
     "cases_of": "strategies.catalogue",

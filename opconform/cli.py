@@ -75,7 +75,8 @@ def _parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     began = time.time()
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, signal.default_int_handler)
     try:
         arguments = _parser().parse_args(argv, argparse.Namespace(began=began))
         status: int = import_module(f"opconform.commands.{arguments.command}").main(arguments)

@@ -66,7 +66,7 @@ def gather_elements(data: Array, indices: Array, *, axis: int) -> Array:
     """`np.take_along_axis` is another op: it broadcasts smaller indices."""
     if not indices.size:
         return np.empty(indices.shape, data.dtype)
-    coordinates = list(np.indices(indices.shape, sparse=True))
+    coordinates: list[Array] = list(np.indices(indices.shape, sparse=True))
     coordinates[axis] = indices
     return np.asarray(data[tuple(coordinates)])
 

@@ -20,13 +20,13 @@ PAD_HAS_SOURCE = Rule(
 )
 PAD_ORDER = Rule(
     "pad-order",
-    "where one side crops what the other would copy, the result depends on which comes first",
-    "ONNX Pad-19 is silent",
-    Stance.UNSPECIFIED,
+    "no side crops what the other side wraps around to",
+    "ONNX's node case test_negative_pad_wrap crops first; torch.nn.functional.pad is silent",
+    Stance.VALID,
 )
 REFLECT_WIDTH = Rule(
     "reflect-width",
-    "reflection is narrower than the axis",
+    "reflection is narrower than what is left of the axis",
     "ONNX Pad-19 is silent, and implementations differ",
     Stance.UNSPECIFIED,
 )
@@ -63,14 +63,15 @@ def pad_type(rules: Rules, x: TensorType, *, before: Shape, after: Shape, mode: 
         rules.require(PAD_HAS_SOURCE, mode == "constant" or left > 0 or extent == left == 0)
         if mode != "constant" and widest > 0:
             rules.require(PAD_HAS_SOURCE, left > 0)
-            rules.require(REFLECT_WIDTH, mode != "reflect" or widest < extent)
-            rules.require(PAD_ORDER, left == extent or mode == "edge" or (mode == "reflect" and widest < left))
+            rules.require(REFLECT_WIDTH, mode != "reflect" or widest < left)
+            rules.require(PAD_ORDER, mode != "wrap" or left == extent)
             rules.require(WRAP_WIDTH, mode != "wrap" or widest <= extent)
     return TensorType(x.dtype, shape)
 
 
 def pad(x: Array, *, before: Shape, after: Shape, mode: str, value: Scalar) -> Array:
-    """Position `i` of the result reads position `i - before` of the input, or what the mode puts there."""
+    """Position `i` of the result reads position `i - before` of the input, or what the mode makes of the part
+    that cropping leaves."""
     shape = tuple(map(sum, zip(x.shape, before, after, strict=True)))
     if mode == "constant" or 0 in shape:
         result = np.full(shape, value, x.dtype)
@@ -81,10 +82,11 @@ def pad(x: Array, *, before: Shape, after: Shape, mode: str, value: Scalar) -> A
         return result
     for axis, (extent, first, last) in enumerate(zip(x.shape, before, after, strict=True)):
         if first or last:
-            wanted = np.arange(-first, extent + last)
+            start, left = max(-first, 0), extent + min(first, 0) + min(last, 0)
+            wanted = np.arange(-max(first, 0), left + max(last, 0))
             if mode == "reflect":
-                wanted = extent - 1 - abs(extent - 1 - abs(wanted))
-            x = x.take(wanted, axis, mode="wrap" if mode == "wrap" else "clip")
+                wanted = left - 1 - abs(left - 1 - abs(wanted))
+            x = x.take(start + (wanted % left if mode == "wrap" else wanted.clip(0, left - 1)), axis)
     return x
 
 

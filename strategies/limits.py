@@ -49,7 +49,7 @@ def _stands_at(case: Case, choose: Choices, profile: Profile, limit: Limit, step
     assert ruling is not None
     slack = limit.maximum // 64 if limit.measure in (Measure.ELEMENTS, Measure.BYTES) else 0
     if step == 1:
-        return limit in ruling.rules and 0 < reading - limit.maximum <= 1 + slack
+        return ruling.rules == (limit,) and 0 < reading - limit.maximum <= 1 + slack
     return ruling.answer == "accept" and (step is None or 0 <= limit.maximum + step - reading <= slack)
 
 

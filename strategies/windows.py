@@ -171,7 +171,8 @@ def _break_pad(choose: Choices, draft: Draft) -> Draft:
 
 def _pad_sweep() -> Iterator[Draft]:
     for extent, mode in product((3, 1, 2, 0), PAD_MODES):
-        for pair in product(range(-extent, extent + 2), repeat=2):
+        amounts = range(-extent, extent + 2)
+        for pair in product(amounts, amounts):
             if extent + sum(pair) >= 0 and (mode == "constant" or min(pair) >= -1):
                 yield pad_of((extent,), [pair], mode)
 

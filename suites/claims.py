@@ -49,6 +49,8 @@ class _Claim:
     @contextmanager
     def _triage(self, spec: TargetSpec | None = None) -> Iterator[Triage]:
         triage = self.lab.triage(spec or self.target.spec)
+        if self.plan.remote and spec in (None, self.target.spec):
+            self.lab.emit(Event(targets=(target_info(triage.bench),)))  # The controller did not start it.
         with turn_at(triage.bench, self.plan.run_id, self.target.number):
             yield triage
 
@@ -106,6 +108,8 @@ class KnownClaim(_Claim):
     def holds(self) -> None:
         entry = self.known.entry
         with self._triage() as triage:
+            if not any(each is self.known for each in triage.ledger.entries):
+                pytest.skip("the entry is about another release")
             bug, stale = recheck_known(triage, self.known), triage.stale_notice(self.known)
         if bug:
             pytest.xfail(entry.reason)
@@ -127,7 +131,6 @@ class SearchClaim(_Claim):
         request = self.plan.request
         with self._triage() as triage:
             bench = triage.bench
-            self.lab.emit(Event(targets=(target_info(bench),)))
             examples = request.examples or (None if request.budget else bench.adapter.examples)
             if self.op not in bench.ops:
                 self._lacks_op(examples or 1)

@@ -23,7 +23,7 @@ def run(inputs):
 """
 _CALL = "    return session.run(None, {each.name: inputs[each.name].copy() for each in session.get_inputs()})"
 _BFLOAT16_CALL = """\
-    feeds = {each.name: wrap(inputs[each.name], each.type) for each in session.get_inputs()}
+    feeds = {each.name: wrap(inputs[each.name].copy(), each.type) for each in session.get_inputs()}
     outputs = session.run_with_ort_values(None, feeds)
     return [bits(each) if "bfloat16" in each.data_type() else each.numpy() for each in outputs]
 

@@ -9,7 +9,8 @@ CORRECT = (Path(__file__).parent.parent / "examples" / "my_kernels.py").read_tex
 def buggy(op, bug):
     """`bug` sees the call's `args` and the right result `out`, and may change it, raise, crash or hang."""
     body = textwrap.indent(textwrap.dedent(bug).strip(), "    ")
-    return f"{CORRECT}\nimport os, sys, time\n_right = {op}\ndef {op}(*args):\n    out = _right(*args)\n{body}\n    return out\n"
+    wrapper = f"def {op}(*args):\n    out = _right(*args)\n{body}\n    return out\n"
+    return f"{CORRECT}\nimport os, sys, time\n_right = {op}\n{wrapper}"
 
 
 def tensor(shape, dtype="float32", **more):

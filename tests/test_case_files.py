@@ -14,7 +14,7 @@ from opconform.cases.files import Fixture, fingerprint, fixture_text, parse_fixt
 from opconform.cases.fill import Fill, Pattern, fill_bytes, special_values
 from opconform.cases.model import Extents, Layout, Spelling, single
 from opconform.cases.ops import SEARCHABLE
-from opconform.cases.schema import CaseFile
+from opconform.cases.schema import schema_text
 from opconform.cases.scope import Scope
 from opconform.oracles.evaluate import TooLargeError, expect
 from opconform.strategies.stream import Stream
@@ -72,7 +72,7 @@ def test_generated_cases_survive_and_meet_the_schema(op):
 
 
 def test_the_published_schema_is_current_and_can_reject():
-    assert {key: each for key, each in SCHEMA.items() if key != "$schema"} == CaseFile.model_json_schema()
+    assert json.loads(schema_text()) == SCHEMA
     with pytest.raises(jsonschema.ValidationError):
         jsonschema.validate(case("transposed", {"x": tensor([1])}), SCHEMA)
 

@@ -1,5 +1,6 @@
 """A user's own limits, and a partitioner that is tested against them."""
 
+import math
 from pathlib import Path
 
 import pytest
@@ -40,8 +41,7 @@ def test_a_limit_on_the_wrong_side_is_found_at_its_smallest(run, reproduce):
     assert finding["kind"] == "wrong-decision"
     assert "output-elements" in finding["rule"]
     assert "too many output elements" in finding["message"]
-    first, second = ran.fixture(finding)["inputs"]["x"]["shape"][:2]
-    assert 65536 < first * second < 2 * 65536
+    assert 65536 < math.prod(ran.fixture(finding)["inputs"]["x"]["shape"]) < 1.5 * 65536
     assert reproduce(ran.path(finding), finding["target"]).status == 1
 
 

@@ -177,9 +177,9 @@ def shorter_axes(case: Case, expectation: Expectation) -> Iterator[Case]:
             groups.append((extent, dict(members)))
             fed = [member for member in members if member[0] in case.inputs]
             groups += [(extent, dict([member])) for member in fed if 1 < len(fed) <= 8]
-    for extent, members in sorted(groups, key=lambda group: -group[0]):
+    for extent, chosen in sorted(groups, key=lambda group: -group[0]):
         for new, how in product(smaller_than(extent) if extent else (1,), _ways(case)):
-            yield _with_extent(case, expectation, members, new, how)
+            yield _with_extent(case, expectation, chosen, new, how)
 
 
 def _with_extent(case: Case, expectation: Expectation, members: Thread, new: int, how: str) -> Case:

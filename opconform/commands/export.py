@@ -39,7 +39,7 @@ def main(arguments: argparse.Namespace) -> int:
             files = reproducer_files(bench, trial, runaway=bool(failure and failure.message.startswith(RUNAWAY)))
         except (UnsupportedError, TooLargeError) as error:
             raise InputError(f"{arguments.file}: cannot be exported for {spec.typed}: {error}") from error
-    finding = failure and finding_of(bench, trial, failure)[0]
+    finding = finding_of(bench, trial, failure)[0] if failure else None
     files[_CASE] = fixture_text(replace(fixture, finding={})).encode()
     rule = (failure and failure.rule) or _rule_for(trial)
     files["report.md"] = bug_report(finding, describe(trial.case), bench.versions, rule, files).encode(

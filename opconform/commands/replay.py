@@ -91,7 +91,7 @@ def _assign(
 ) -> list[tuple[TargetSpec, list[Stored]]]:
     """Each target, with the options that its fixtures need, and the cases to run on it."""
     work: dict[tuple[object, ...], list[Stored]] = defaultdict(list)
-    variants = {}
+    variants: dict[tuple[object, ...], TargetSpec] = {}
     for each in stored:
         try:
             for spec in _own_target(each, specs) if defaults_of and each.fixture.target else specs:

@@ -18,6 +18,7 @@ STANCES = {
     layout.SQUEEZE_UNIT: Stance.UNSPECIFIED,  # Other axes are left alone.
     layout.SQUEEZE_DISTINCT: Stance.REFUSE,
     copying.REPEATS_NOT_LONG: Stance.UNSPECIFIED,  # Further counts add leading axes.
+    windows.PAD_ORDER: Stance.UNSPECIFIED,
     windows.WRAP_WIDTH: Stance.UNSPECIFIED,
     windows.CROP_WITHIN: Stance.UNSPECIFIED,
 }

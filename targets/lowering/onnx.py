@@ -67,7 +67,7 @@ class _Builder:
             _LOWERINGS[node.op](self, node)
         for name in self.case.outputs:
             self.describe(self.graph.output.add(name=name), self.job.type_of(name).dtype, None)
-        return self.model.SerializeToString()
+        return bytes(self.model.SerializeToString())
 
     def check_dtype(self, op: str, dtype: DType) -> None:
         if dtype is DType.BFLOAT16:
