@@ -114,7 +114,8 @@ def main() -> int:
             wrongly = sum(any(shown) for shown, _ in controls)
             figure = (
                 f"found within {hunt.seconds} s on {found} of {len(runs)} seeds; the whole run takes "
-                f"{statistics.median(times):.0f} s, at most {max(times):.0f} s; shown by {wrongly} of {len(controls)} controls"
+                f"{statistics.median(times):.0f} s, at most {max(times):.0f} s; "
+                f"shown by {wrongly} of {len(controls)} controls"
             )
             met.append(verdict(hunt.name, figure, met=found >= 0.9 * len(runs) and not wrongly))
     return int(not all(met))

@@ -201,8 +201,11 @@ def padded(x, before, after, mode):
 
     def source(p):
         position = []
-        for at, first, extent in zip(p, before, x.shape, strict=True):
-            at -= first
+        for at, first, last, extent in zip(p, before, after, x.shape, strict=True):
+            # ONNX's node case test_negative_pad_wrap crops first.
+            cropped = 0 if mode == "constant" else max(-first, 0)
+            extent -= 0 if mode == "constant" else cropped + max(-last, 0)
+            at -= first + cropped
             while not 0 <= at < extent:
                 if mode == "constant":
                     return value.to_bytes()
@@ -210,7 +213,7 @@ def padded(x, before, after, mode):
                     mode, (at + extent, at - extent)
                 )
                 at = low if at < 0 else high
-            position.append(at)
+            position.append(at + cropped)
         return element(x, position)
 
     shape = [sum(parts) for parts in zip(x.shape, before, after, strict=True)]
