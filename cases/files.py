@@ -4,7 +4,7 @@ import base64
 import hashlib
 import json
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
 from os import PathLike
@@ -86,11 +86,11 @@ def _field(where: str) -> Iterator[None]:
 
 
 def _case(table: CaseTable, where: str) -> Case:
-    inputs = {}
-    for position, (name, tensor) in enumerate(table.inputs.items()):
+    inputs, seeds = {}, _default_seeds(table.inputs, table.nodes)
+    for name, tensor in table.inputs.items():
         source = next((key for key in ("values", "fill", "packed") if getattr(tensor, key) is not None), "")
         with _field(f"{where}inputs.{name}.{source}"):
-            inputs[name] = Tensor(tensor.dtype, tuple(tensor.shape), _content(tensor, position), tensor.constant)
+            inputs[name] = Tensor(tensor.dtype, tuple(tensor.shape), _content(tensor, seeds[name]), tensor.constant)
     dtypes = {name: tensor.dtype for name, tensor in inputs.items()}
     nodes = []
     for at, entry in enumerate(table.nodes):
@@ -104,7 +104,13 @@ def _case(table: CaseTable, where: str) -> Case:
     return Case(inputs, tuple(nodes), tuple(table.outputs), Presentation(**dict(table.presentation)))
 
 
-def _content(table: TensorTable, position: int) -> bytes | Fill:
+def _default_seeds(inputs: Collection[str], nodes: Sequence[Node | NodeTable]) -> dict[str, int]:
+    """Inputs count in the order in which nodes read them, since tools feel free to sort the keys of a JSON object."""
+    read = (name for node in nodes for name in node.inputs if name in inputs)
+    return {name: seed for seed, name in enumerate(dict.fromkeys([*read, *sorted(inputs)]))}
+
+
+def _content(table: TensorTable, seed: int) -> bytes | Fill:
     size = TensorType(table.dtype, tuple(table.shape)).size
     if sum(each is not None for each in (table.values, table.fill, table.packed)) > 1:
         raise ValueError("give only one of values, fill and packed")
@@ -120,7 +126,7 @@ def _content(table: TensorTable, position: int) -> bytes | Fill:
         if len(content) != length or not stream.eof:
             raise ValueError(f"does not hold the {length} bytes that shape {table.shape} needs")
         return content
-    fill = Fill(**dict(table.fill)) if table.fill else Fill(seed=position)
+    fill = Fill(**dict(table.fill)) if table.fill else Fill(seed=seed)
     if fill.low > fill.high:
         raise ValueError("low is above high")
     if fill.pattern is Pattern.SCATTER:
@@ -193,7 +199,7 @@ def fixture_text(fixture: Fixture) -> str:
 
 def fingerprint(case: Case) -> str:
     """The same for two cases that a file would state in the same way."""
-    return hashlib.sha256(json.dumps(case_document(case)).encode()).hexdigest()
+    return hashlib.sha256(json.dumps(case_document(case), sort_keys=True).encode()).hexdigest()
 
 
 def case_document(case: Case) -> dict[str, Any]:
@@ -207,8 +213,9 @@ def case_document(case: Case) -> dict[str, Any]:
         entry: dict[str, Any] = {"op": node.op, "inputs": node.inputs, "args": args, "output": node.output}
         entry["declared"] = node.declared and {"dtype": node.declared.dtype, "shape": node.declared.shape}
         nodes.append({key: part for key, part in entry.items() if part})
+    seeds = _default_seeds(case.inputs, case.nodes)
     document: dict[str, Any] = {
-        "inputs": {name: _tensor_document(tensor, at) for at, (name, tensor) in enumerate(case.inputs.items())},
+        "inputs": {name: _tensor_document(tensor, seeds[name]) for name, tensor in case.inputs.items()},
         "nodes": nodes,
         "outputs": case.outputs,
     }
@@ -224,10 +231,10 @@ def departures(given: Any, default: Any) -> dict[str, Any]:
     return {key: value for key, value in asdict(given).items() if value != getattr(default, key)}
 
 
-def _tensor_document(tensor: Tensor, position: int) -> dict[str, Any]:
+def _tensor_document(tensor: Tensor, default_seed: int) -> dict[str, Any]:
     document: dict[str, Any] = {"dtype": tensor.dtype, "shape": tensor.shape}
     if isinstance(tensor.content, Fill):
-        if tensor.content != Fill(seed=position):
+        if tensor.content != Fill(seed=default_seed):
             document["fill"] = departures(tensor.content, Fill()) or {"seed": 0}
     elif not tensor.size:
         document["values"] = []

@@ -110,7 +110,7 @@ class Search:
 
     def _report(self, trials: Sequence[Trial]) -> None:
         typed = self.bench.target.spec.typed
-        cell = tally(typed, self.op, trials, delegates=self.bench.adapter.delegates)
+        cell = tally(typed, self.op, trials, delegates=self.bench.adapter.delegates and self.bench.decides)
         self.judged += cell.cases
         errors = [
             printable(f"opconform's adapter for {typed} failed on {self.op}:\n{each}") for each in self.errors.values()

@@ -1,6 +1,7 @@
 """The command line. Each command's module is imported only when it runs."""
 
 import argparse
+import io
 import os
 import signal
 import sys
@@ -77,6 +78,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     began = time.time()
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, signal.default_int_handler)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A target's message may not fit the terminal's encoding.
     try:
         arguments = _parser().parse_args(argv, argparse.Namespace(began=began))
         status: int = import_module(f"opconform.commands.{arguments.command}").main(arguments)

@@ -7,6 +7,7 @@ goes, the host kills the worker and everything that the worker started.
 
 import contextlib
 import faulthandler
+import gc
 import os
 import pickle
 import platform
@@ -99,6 +100,7 @@ def main(control_descriptor: int, runner_name: str, options: Mapping[str, str]) 
         loaded = load_runner(runner_name)
     except Exception as error:
         loaded = explain(error)
+    gc.freeze()  # Or each fork would copy the implementation's objects just to look for garbage among them.
     worker = 0
     try:
         while True:

@@ -59,6 +59,7 @@ class FunctionModule(Adapter):
     runner = "opconform.targets.runners.module:ModuleRunner"
     options: ClassVar = {"layouts": Option("all", "whether inputs may be strided or transposed", ("all", "contiguous"))}
     timeout = 5.0
+    delegates = True
 
     def __init__(self, options: Mapping[str, str]) -> None:
         super().__init__(options)

@@ -106,6 +106,13 @@ def test_layouts_keep_values_and_change_strides(layout):
     assert not laid.flags.c_contiguous
 
 
+def test_sorting_the_keys_changes_no_fill():
+    document = case("add", {"y": tensor([2]), "x": tensor([2])})
+    plain, ordered = (parse_fixture(json.dumps(document, sort_keys=sort), "file").case for sort in (False, True))
+    assert plain == ordered
+    assert plain.inputs["x"].array().tolist() == [101, 102]
+
+
 def test_a_file_as_people_save_it_reads_the_same():
     clean = json.dumps(transpose([2, 3]), indent=2)
     typed = clean.replace("float32", " Float32").replace('"transpose"', '"Transpose"').replace('"shape"', '"Shape"')

@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import gc
 import io
 import os
 import sys
@@ -32,6 +33,7 @@ def main(arguments: argparse.Namespace) -> int:
     placement = (
         [f"--tx={spec}" for spec in arguments.tx] + ["--dist=load"] if arguments.tx else [f"-n{count * (count > 1)}"]
     )
+    gc.freeze()  # Searches make much garbage, and none of it is among the modules.
     os.environ.pop("PYTEST_ADDOPTS", None)  # They are meant for the user's own tests.
     os.environ.pop("PYTEST_PLUGINS", None)
     with contextlib.closing(lab), contextlib.redirect_stdout(io.StringIO()) as chatter:
