@@ -121,6 +121,7 @@ class Xnnpack(ExecuTorch):
     summary = "ExecuTorch with the XNNPACK delegate"
     runner = "opconform.targets.runners.executorch_xnnpack:XnnpackRunner"
     scope = replace(ExecuTorch.scope, dtypes=(DType.FLOAT32, DType.FLOAT16))
+    examples = 25
 
     _steps = ("lower_to_xnnpack", "run_on_runtime")
     _execute = "run_on_runtime(lower_to_xnnpack(program), model.fed)"
