@@ -1,5 +1,6 @@
 from xml.etree import ElementTree
 
+from opconform.reports.catalogue import catalogue
 from tests.kernels import HOSTILE, HOSTILE_MODULE, SEARCH
 
 
@@ -13,3 +14,7 @@ def test_a_message_stays_text_in_every_format(opconform, write):
     assert root.get("failures") == "2"
     assert any(HOSTILE[:25] in failure.get("message") for failure in root.iter("failure"))
     assert texts["summary.md"].count("\n````") == 2
+
+
+def test_the_page_of_bugs_is_current(request):
+    assert (request.config.rootpath / "docs" / "bugs.md").read_text() == catalogue(), "run `make generated`"
