@@ -39,8 +39,8 @@ class DType(Word):
     @cached_property
     def storage(self) -> np.dtype[Any]:
         """The dtype that holds the bits in plain NumPy, which has no bfloat16."""
-        name: str = "uint16" if self is DType.BFLOAT16 else self.value
-        return np.dtype(name)
+        storage: np.dtype[Any] = np.dtype("uint16" if self is DType.BFLOAT16 else self.value)
+        return storage
 
     @cached_property
     def numpy(self) -> np.dtype[Any]:
