@@ -39,15 +39,15 @@ class DType(Word):
     @cached_property
     def storage(self) -> np.dtype[Any]:
         """The dtype that holds the bits in plain NumPy, which has no bfloat16."""
-        storage: np.dtype[Any] = np.dtype("uint16" if self is DType.BFLOAT16 else self.value)
-        return storage
+        return np.dtype("uint16" if self is DType.BFLOAT16 else self.value)
 
     @cached_property
     def numpy(self) -> np.dtype[Any]:
         if self is DType.BFLOAT16:
             import ml_dtypes  # A worker's environment may lack it, and most never need it.
 
-            return np.dtype(ml_dtypes.bfloat16)
+            bfloat16: np.dtype[Any] = np.dtype(ml_dtypes.bfloat16)
+            return bfloat16
         return self.storage
 
     @cached_property
