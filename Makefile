@@ -40,10 +40,11 @@ generated: install
 	$(BIN)/python -m opconform.reports.catalogue > docs/bugs.md
 	$(BIN)/python -m opconform.cases.schema > cases/case.schema.json
 
+# mypy and import-linter run elsewhere, so that they read the installed package and not the folder `opconform/` alone.
 types: install
 	cd .venv && bin/mypy --config-file ../pyproject.toml --cache-dir ../.mypy_cache -p opconform
 
 lint: types
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/lint-imports
+	cd .venv && bin/lint-imports --config ../pyproject.toml --no-cache
