@@ -47,4 +47,4 @@ types: install
 lint: types
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	cd .venv && bin/lint-imports --config ../pyproject.toml --no-cache
+	cd .venv && bin/lint-imports --no-cache ../pyproject.toml
