@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from opconform.harness.results import Finding
@@ -17,17 +17,28 @@ def consolidate(sightings: Iterable[Finding]) -> list[Finding]:
             by_entry[each.target, each.known.name] if each.known else by_symptom[each.target, each.symptom or each.id]
         ).append(each)
     findings = [_joined(group) for key in sorted(by_entry) if (group := by_entry[key])]
-    findings += [_joined(group) for alike in by_symptom.values() for group in _by_cause(alike)]
+    new = [_joined(group) for alike in by_symptom.values() for group in _grouped(alike, _is_same_bug)]
+    findings += [_joined(group) for group in _grouped(new, _is_same_graph_bug)]
     return sorted(_with_unique_ids(findings), key=lambda each: (each.status != "new", each.target, each.ops, each.id))
 
 
-def _by_cause(alike: Sequence[Finding]) -> list[list[Finding]]:
-    """One symptom is several bugs only if their shrunk cases need different things to fail."""
+def _plainness(finding: Finding) -> tuple[bool, bool, int, tuple[str, ...], str, int, str]:
+    cause = finding.cause
+    return (
+        finding.intermittent,
+        cause is None,
+        len(cause or ()),
+        cause or (),
+        finding.symptom,
+        finding.size,
+        finding.fixture,
+    )
+
+
+def _grouped(findings: Sequence[Finding], is_same: Callable[[Finding, Finding], bool]) -> list[list[Finding]]:
     groups: list[list[Finding]] = []
-    for each in sorted(
-        alike, key=lambda each: (each.cause is None, len(each.cause or ()), each.cause or (), each.size)
-    ):
-        home = next((group for group in groups if _is_same_bug(group[0], each)), None)
+    for each in sorted(findings, key=_plainness):
+        home = next((group for group in groups if is_same(group[0], each)), None)
         if home is None:
             groups.append([each])
         else:
@@ -35,7 +46,15 @@ def _by_cause(alike: Sequence[Finding]) -> list[list[Finding]]:
     return groups
 
 
+def _is_same_graph_bug(plainer: Finding, other: Finding) -> bool:
+    """How a bad rewrite shows depends on what comes after it, so graphs that need the same ops are one bug."""
+    needs = set(plainer.cause or ()) - {"rank-0", "broadcast"}  # These two mostly decide just how it shows.
+    is_graph = any(mark.startswith("op:") for mark in needs)
+    return is_graph and plainer.target == other.target and needs <= set(other.cause or ())
+
+
 def _is_same_bug(plainer: Finding, other: Finding) -> bool:
+    """One symptom is several bugs only if their shrunk cases need different things to fail."""
     if plainer.cause is None or other.cause is None:
         return True
     ops = [{mark for mark in each.cause or () if mark.startswith("op:")} for each in (plainer, other)]
@@ -44,9 +63,7 @@ def _is_same_bug(plainer: Finding, other: Finding) -> bool:
 
 
 def _joined(group: Sequence[Finding]) -> Finding:
-    best = min(
-        group, key=lambda each: (each.intermittent, each.cause is None, len(each.cause or ()), each.size, each.fixture)
-    )
+    best = min(group, key=_plainness)
     earlier = min((each for each in group if each.change == "still failing"), key=lambda each: each.id, default=None)
     return replace(
         best,

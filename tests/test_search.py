@@ -110,13 +110,15 @@ def test_stale_state_keeps_the_case_before_it(opconform, write, reproduce):
     assert reproduce(ran.path(finding), str(module)).status == 1
 
 
-def test_a_bug_between_two_ops_shrinks_to_those_two(opconform, write):
+def test_a_bug_between_two_ops_is_one_finding_of_those_two(opconform, write):
     module = """
     from opconform import expected_outputs
     def run(case):
         outputs = expected_outputs(case)
         selected = {node.output for node in case.nodes if node.op == "select"}
         if any(node.op == "add" and selected & set(node.inputs) for node in case.nodes):
+            if next(iter(case.inputs.values())).size % 2:
+                raise ValueError("odd")
             return [each[None] for each in outputs]
         return outputs
     """
