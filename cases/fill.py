@@ -66,12 +66,12 @@ def _elements(fill: Fill, dtype: DType, size: int) -> Array:
         return np.asarray(~flips if fill.seed % 2 else flips)
     period = _PERIODS.get(dtype, _WIDE_PERIOD)
     start = 100 * fill.seed % period
-    if start + size <= min(period, _LARGE):
-        elements = _first_counts(dtype)[start : start + size]
-    elif period <= _LARGE:
-        elements = np.tile(_first_counts(dtype), (start + size) // period + 1)[start : start + size]
-    else:
+    if size <= _SMALL or (period > _LARGE and start + size > _LARGE):
         elements = _counts(np.arange(start, start + size) % period, dtype)
+    elif start + size <= period:
+        elements = _first_counts(dtype)[start : start + size]
+    else:
+        elements = np.tile(_first_counts(dtype), (start + size) // period + 1)[start : start + size]
     if fill.pattern is Pattern.POSITIONS:
         return elements
     specials = special_values(dtype)

@@ -192,14 +192,14 @@ class IsolatedWorker:
 
     def run(self, groups: Sequence[Sequence[Any]], timeout: float) -> Generator[Reply]:
         """A reply for each group, in order. After a crash or a hang, the rest go to a fresh worker."""
-        done = sent = 0
+        done, sent, window = 0, 0, len(groups)
         try:
             while done < len(groups):
                 self.start()
                 assert self._channel is not None
+                sent, window = min(done + window, len(groups)), 2 * window
                 with contextlib.suppress(ConnectionError):  # Its death is seen below.
-                    self._channel.sendall(host.frame(groups[done:]))
-                sent = len(groups)
+                    self._channel.sendall(host.frame(groups[done:sent]))
                 while done < sent and self._channel is not None:
                     try:
                         reply = Reply(*self._receive(timeout * len(groups[done]) ** 0.5, waiting=sent - done))
@@ -207,6 +207,7 @@ class IsolatedWorker:
                         reply = self._post_mortem(died)
                     if reply.last:
                         self.retire()
+                        sent, window = done + 1, 4  # Where one case crashed, more will: send the rest few at a time.
                     done += 1
                     yield reply
         finally:

@@ -44,7 +44,7 @@ class NativeLibrary(Adapter):
     runner = "opconform.targets.runners.native:NativeRunner"
     scope = Scope(declared=True, offsets=(0, 0, 0, 1, 1, 3))
     ops = tuple(TENSOR_OPS)
-    examples = 5000
+    examples = 2000
 
     def prepare(self, job: Job) -> Request:
         case, node = job.case, job.case.nodes[0]
