@@ -61,7 +61,7 @@ def summary(results: Results, folder: Path) -> str:
 def table(rows: Sequence[Sequence[str]]) -> Iterator[str]:
     """The first column is repeated over as many blocks as the others need to fit the terminal."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    room, blocks = shutil.get_terminal_size((120, 24)).columns, [[0]]
+    room, blocks = shutil.get_terminal_size((400, 24)).columns, [[0]]
     for at in range(1, len(widths)):
         if len(blocks[-1]) > 1 and sum(widths[each] + 3 for each in blocks[-1]) + widths[at] > room:
             blocks.append([0])
