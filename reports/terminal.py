@@ -1,8 +1,10 @@
 """Progress and results, as text for a terminal or a CI log."""
 
 import shutil
+import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
+from math import inf
 from pathlib import Path
 from typing import TextIO
 
@@ -61,7 +63,7 @@ def summary(results: Results, folder: Path) -> str:
 def table(rows: Sequence[Sequence[str]]) -> Iterator[str]:
     """The first column is repeated over as many blocks as the others need to fit the terminal."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    room, blocks = shutil.get_terminal_size((400, 24)).columns, [[0]]
+    room, blocks = shutil.get_terminal_size().columns if sys.stdout.isatty() else inf, [[0]]
     for at in range(1, len(widths)):
         if len(blocks[-1]) > 1 and sum(widths[each] + 3 for each in blocks[-1]) + widths[at] > room:
             blocks.append([0])
