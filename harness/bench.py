@@ -195,7 +195,8 @@ class Bench:
             self._finish(trial, outcome, reply.log)
             if trial.verdict.failures:
                 trial.company = tuple(each.case for each in group if each is not trial) or tuple(self._history)
-        self._history.extend(trial.case for trial in group)
+        for case in (trial.case for trial in group):
+            self._history.extend((*case.preceded_by, replace(case, preceded_by=())) if case.preceded_by else (case,))
         if reply.last:
             self._history.clear()
         return group
