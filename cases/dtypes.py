@@ -68,7 +68,6 @@ class DType(Word):
 
 
 ALL_DTYPES = tuple(DType)
-COMPLEX_DTYPES = (DType.COMPLEX64, DType.COMPLEX128)
 REAL_DTYPES = tuple(dtype for dtype in DType if not dtype.is_complex)
 INT64_MIN, INT64_MAX = -(2**63), 2**63 - 1
 INT32_MIN, INT32_MAX = -(2**31), 2**31 - 1

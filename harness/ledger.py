@@ -68,10 +68,8 @@ class Ledger:
             ):
                 yield known
 
-    def match(self, trial: Trial, failure: Failure, *, loosely: bool = False) -> KnownFailure | None:
-        return next(
-            (each for each in self.candidates(trial, failure, loosely=loosely) if not self.proof(each).stale), None
-        )
+    def match(self, trial: Trial, failure: Failure) -> KnownFailure | None:
+        return next((each for each in self.candidates(trial, failure) if not self.proof(each).stale), None)
 
     def foresees(self, trial: Trial, *kinds: Kind) -> KnownFailure | None:
         """An entry of one of these kinds whose condition the case meets, before it has run."""
