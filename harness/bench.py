@@ -2,8 +2,8 @@
 
 import time
 import traceback
-from collections import deque
-from collections.abc import Callable, Generator, Sequence
+from collections import defaultdict, deque
+from collections.abc import Callable, Generator, Hashable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from math import inf
@@ -172,14 +172,16 @@ class Bench:
         size = self.adapter.batch
         if size == 1:
             return [[trial] for trial in trials]
-        together, apart = [], []
+        together: dict[Hashable, list[Trial]] = defaultdict(list)
+        apart = []
         for trial in trials:
             risky = trial.expectation.rule and not self.adapter.batches_refusals
-            if risky or trial.case.preceded_by or alone(trial):
+            key = self.adapter.batch_key(trial.payloads[-1])
+            if risky or key is None or trial.case.preceded_by or alone(trial):
                 apart.append([trial])
             else:
-                together.append(trial)
-        return [together[start : start + size] for start in range(0, len(together), size)] + apart
+                together[key].append(trial)
+        return [each[start : start + size] for each in together.values() for start in range(0, len(each), size)] + apart
 
     def _replies(self, groups: Sequence[list[Trial]], timeout: float) -> Generator[tuple[list[Trial], Reply]]:
         payloads = [[payload for trial in group for payload in trial.payloads] for group in groups]

@@ -166,7 +166,8 @@ def _target_part(bench: Bench, trial: Trial, literals: _Literals) -> tuple[Repro
     try:
         return adapter.batch_reproducer(jobs), [given, "run(inputs)"]
     except UnsupportedError:
-        if adapter.batch > 1 or bench.decides:
+        keys = {adapter.batch_key(adapter.prepare(job)) for job in jobs}
+        if bench.decides or (adapter.batch > 1 and len(keys) == 1 and None not in keys):
             raise
     return _chained([adapter.reproducer(job) for job in jobs]), [given, "run(inputs)"]
 

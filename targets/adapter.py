@@ -1,6 +1,6 @@
 """The half of an adapter that runs in the parent. It never imports the implementation."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
@@ -110,6 +110,10 @@ class Adapter:
         """
         return job.case
 
+    def batch_key(self, payload: Any) -> Hashable:
+        """A search puts cases in one batch only if their keys are equal. None keeps a case out of every batch."""
+        return ()
+
     def reproducer(self, job: Job) -> Reproducer:
         raise UnsupportedError(f"{self.name} has no standalone reproducer")
 
@@ -119,5 +123,5 @@ class Adapter:
 
     def batch_reproducer(self, jobs: Sequence[Job]) -> Reproducer:
         """For a failure that needs its batch or the cases before it: `run(inputs)` takes a list, one mapping per job,
-        and returns the last job's outputs. Without it, and with `batch` at 1, the jobs' own scripts are chained."""
+        and returns the last job's outputs. Without it, jobs that share no batch have their scripts chained."""
         raise UnsupportedError(f"{self.name} has no standalone reproducer for a case that needs its batch")

@@ -1,17 +1,19 @@
 """ONNX Runtime."""
 
-from collections.abc import Sequence
-from typing import Any, ClassVar
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import replace
+from itertools import count
+from typing import ClassVar
 
 from opconform.cases.dtypes import REAL_DTYPES, DType
 from opconform.cases.model import Extents, Spelling
 from opconform.cases.scope import Scope
 from opconform.targets.adapter import Adapter, Job, Option, Reproducer
-from opconform.targets.lowering.onnx import OPSETS, to_model
+from opconform.targets.lowering.onnx import OPSETS, to_model, to_model_and_part
 from opconform.targets.runner import UnsupportedError
+from opconform.targets.runners.onnxruntime_models import Payload, joined
 
 _SCRIPT = """\
-import ctypes
 import onnxruntime as ort
 
 
@@ -37,6 +39,13 @@ def wrap(array, type_name):
 def bits(value):
     size = 2 * int(np.prod(value.shape()))
     return np.frombuffer(ctypes.string_at(value.data_ptr(), size) if size else b"", np.uint16).reshape(value.shape())"""
+_BATCH = """
+
+def run(inputs, run_model=run):
+    '''The model holds the graphs of all the cases, side by side. The last output is the one that is checked.'''
+    named = {{prefix + name: array for prefix, given in zip({prefixes!r}, inputs) for name, array in given.items()}}
+    return run_model(named)[-1:]
+"""
 
 # As of the tested release. They are still drawn now and then, and only ONNX Runtime itself declares one unsupported.
 _NO_CPU_KERNEL = {
@@ -64,30 +73,61 @@ class OnnxRuntime(Adapter):
         spellings=tuple(Spelling),
     )
     examples = 3000
+    batch = 24
+
+    def __init__(self, options: Mapping[str, str]) -> None:
+        super().__init__(options)
+        self._numbers = count()
 
     def dtypes_of(self, op: str) -> tuple[DType, ...] | None:
-        lacking = _NO_CPU_KERNEL.get(op, ()) if self.settings["provider"] == "CPUExecutionProvider" else ()
-        return tuple(dtype for dtype in REAL_DTYPES if dtype not in lacking)
+        return tuple(dtype for dtype in REAL_DTYPES if dtype not in self._lacking(op))
+
+    def _lacking(self, op: str) -> tuple[str, ...]:
+        return _NO_CPU_KERNEL.get(op, ()) if self.settings["provider"] == "CPUExecutionProvider" else ()
 
     def requirements(self, version: str) -> Sequence[Sequence[str]]:
         on_cuda = self.settings["provider"] in ("CUDAExecutionProvider", "TensorrtExecutionProvider")
         return [[f"onnxruntime{'-gpu' if on_cuda else ''}=={version}"]]
 
-    def prepare(self, job: Job) -> Any:
-        case = job.case
+    def prepare(self, job: Job) -> Payload:
+        case, shown = job.case, job.case.presentation
         dtypes = {tensor.dtype for tensor in case.inputs.values()}
         if any(dtype.is_complex for dtype in dtypes):
             raise UnsupportedError("ONNX Runtime has no complex kernels")
+        fed, has_bfloat16 = case.fed(), DType.BFLOAT16 in dtypes
         # A model that states no shapes serves many cases, as it does for users, and its session is kept.
-        fed = case.fed()
-        recurs = case.presentation.extents is Extents.UNRANKED and len(fed) == len(case.inputs)
-        return to_model(job), case.presentation.optimize, fed, DType.BFLOAT16 in dtypes, recurs
+        recurs = shown.extents is Extents.UNRANKED and len(fed) == len(case.inputs)
+        if recurs or not self._may_share(job):
+            return Payload(to_model(job), shown.optimize, fed, has_bfloat16, recurs)
+        prefix = f"case{next(self._numbers)}_"
+        model, part = to_model_and_part(job, prefix)
+        return Payload(model, shown.optimize, fed, has_bfloat16, recurs, shown.opset, prefix, part)
+
+    def _may_share(self, job: Job) -> bool:
+        """A graph has a model to itself, so that the optimiser sees it as it was drawn."""
+        node, *others = job.case.nodes
+        if others or job.case.outputs != (node.output,):
+            return False
+        return job.types[node.output].dtype not in self._lacking(node.op)
+
+    def batch_key(self, payload: Payload) -> Hashable:
+        return payload.key
 
     def reproducer(self, job: Job) -> Reproducer:
-        model, optimize, _, has_bfloat16, _ = self.prepare(job)
+        return self._script(self.prepare(job))
+
+    def batch_reproducer(self, jobs: Sequence[Job]) -> Reproducer:
+        payloads = [self.prepare(job) for job in jobs]
+        if not (shared := joined(payloads)):
+            raise UnsupportedError("the cases share no model")
+        script = self._script(shared)
+        prefixes = ["", *(each.prefix for each in payloads[1:])]
+        return replace(script, source=script.source + _BATCH.format(prefixes=prefixes))
+
+    def _script(self, payload: Payload) -> Reproducer:
         source = _SCRIPT.format(
-            level="ORT_ENABLE_ALL" if optimize else "ORT_DISABLE_ALL",
+            level="ORT_ENABLE_ALL" if payload.optimize else "ORT_DISABLE_ALL",
             provider=self.settings["provider"],
-            call=_BFLOAT16_CALL if has_bfloat16 else _CALL,
+            call=_BFLOAT16_CALL if payload.has_bfloat16 else _CALL,
         )
-        return Reproducer(source if has_bfloat16 else source.removeprefix("import ctypes\n"), {"model.onnx": model})
+        return Reproducer("import ctypes\n" * payload.has_bfloat16 + source, {"model.onnx": payload.model})

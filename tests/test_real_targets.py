@@ -4,9 +4,17 @@ import ast
 import math
 import subprocess
 import sys
+from contextlib import closing
 
+import onnx
 import pytest
 
+from opconform.cases.ops import TENSOR_OPS
+from opconform.harness.lab import Lab
+from opconform.harness.spec import parse_spec
+from opconform.strategies.stream import Stream
+from opconform.targets.runner import Outputs
+from opconform.targets.runners.onnxruntime_models import joined
 from tests.kernels import CORRECT, NEGATIVE_ZERO, WRONG_AT_RANK_5, case, tensor, transpose
 
 
@@ -40,6 +48,38 @@ def test_the_lost_negative_zero_from_run_to_fixture(opconform, reproduce, tmp_pa
 
     assert opconform("promote", ran.path(finding)).status == 0
     assert opconform(*search, "--examples", 1).status == 1
+
+
+@pytest.mark.parametrize("op", TENSOR_OPS)
+def test_sharing_a_session_changes_no_verdict(op):
+    with closing(Lab([], lambda event: None)) as lab:
+        bench = lab.triage(parse_spec("onnxruntime")).bench
+        cases = Stream(op, 5, bench.scope_of(op)).chunk(0)
+        shared, alone = ([bench.prepare(case) for case in cases] for _ in range(2))
+        list(bench.run(shared))
+        list(bench.run(alone, alone=lambda trial: True))
+        symptoms = [
+            [(each.verdict.status, [failure.symptom for failure in each.verdict.failures]) for each in trials]
+            for trials in (shared, alone)
+        ]
+        assert symptoms[0] == symptoms[1]
+
+        ran = [each for each in alone if isinstance(each.outcome, Outputs) and not each.expectation.rule]
+        group = [each for each in ran if each.payloads[0].key == (19, True, False)]
+        (reply,) = bench.worker.run([[joined([each.payloads[0] for each in group])]], 10)
+    assert len(group) > 1
+    assert list(reply.outcomes[0].tensors) == [each.outcome.tensors[0] for each in group]
+
+
+@pytest.mark.parametrize(("opset", "model", "nodes"), [(19, "model.onnx", 2), (13, "case_1/model.onnx", 1)])
+def test_a_script_runs_earlier_cases_as_the_run_did(write, reproduce, opset, model, nodes):
+    earlier = {key: value for key, value in transpose([2, 3]).items() if key != "format"}
+    before = {"preceded_by": [{**earlier, "presentation": {"opset": opset}}]}
+    failing = reproduce(write("failing.json", NEGATIVE_ZERO | before), "onnxruntime")
+    assert (failing.status, "FAILED" in failing.err) == (1, True), failing
+    assert len(onnx.load(failing.folder / model).graph.node) == nodes
+    passing = reproduce(write("passing.json", transpose([4, 5]) | before), "onnxruntime")
+    assert (passing.status, passing.out) == (0, "passed\n"), passing
 
 
 def test_a_relaxed_comparison_is_reported(opconform, write):

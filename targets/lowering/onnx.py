@@ -20,7 +20,23 @@ _INT, _INTS, _STRING = onnx.AttributeProto.INT, onnx.AttributeProto.INTS, onnx.A
 
 def to_model(job: Job) -> bytes:
     """The serialised model. Its inputs are `job.case.fed()`, in order; it states its outputs' dtypes but no shapes."""
-    return _Builder(job).build()
+    return bytes(_Builder(job).build().SerializeToString())
+
+
+def to_model_and_part(job: Job, prefix: str) -> tuple[bytes, bytes]:
+    """The model, and its graph with `prefix` before every name.
+
+    Protobuf merges messages that follow one another, so a model with such parts appended holds all of their graphs.
+    """
+    model = _Builder(job).build()
+    whole, graph = model.SerializeToString(), model.graph
+    for tensor in (*graph.input, *graph.initializer, *graph.output):
+        tensor.name = prefix + tensor.name
+    for node in graph.node:
+        node.input[:] = [name and prefix + name for name in node.input]
+        node.output[0] = prefix + node.output[0]
+    model.ClearField("opset_import")
+    return whole, model.SerializeToString()
 
 
 def stated_shape(job: Job, name: str) -> tuple[int | str | None, ...] | None:
@@ -43,7 +59,7 @@ class _Builder:
         self.graph = self.model.graph
         self.names = job.case.fresh_names("k")
 
-    def build(self) -> bytes:
+    def build(self) -> onnx.ModelProto:
         if not OPSETS[0] <= self.opset <= onnx.defs.onnx_opset_version():
             raise UnsupportedError(f"the lowering to ONNX starts at opset {OPSETS[0]} and ends at that of `onnx`")
         self.model.opset_import.add(domain="", version=self.opset)
@@ -67,7 +83,7 @@ class _Builder:
             _LOWERINGS[node.op](self, node)
         for name in self.case.outputs:
             self.describe(self.graph.output.add(name=name), self.job.type_of(name).dtype, None)
-        return bytes(self.model.SerializeToString())
+        return self.model
 
     def check_dtype(self, op: str, dtype: DType) -> None:
         if dtype is DType.BFLOAT16:

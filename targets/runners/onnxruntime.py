@@ -11,7 +11,8 @@ import onnxruntime as ort
 
 from opconform.cases.dtypes import DType
 from opconform.cases.model import Tensor
-from opconform.targets.runner import Refusal, Runner, UnavailableError, UnsupportedError, refusals
+from opconform.targets.runner import Outcome, Outputs, Refusal, Runner, UnavailableError, UnsupportedError, refusals
+from opconform.targets.runners.onnxruntime_models import Payload, joined
 
 _CPU = "CPUExecutionProvider"
 _ONNX_BFLOAT16 = 16
@@ -73,13 +74,22 @@ class OnnxRuntimeRunner(Runner):
         session.disable_fallback()
         return session
 
-    def run(self, payload: tuple[bytes, bool, Mapping[str, Tensor], bool, bool]) -> Sequence[Any]:
-        model, optimize, fed, has_bfloat16, recurs = payload
-        session = (self.reused if recurs else self._open)(model, optimize)
+    def run_batch(self, payloads: Sequence[Payload]) -> list[Outcome]:
+        """Opening a session costs several times what running a node does, so the cases share one where they can.
+
+        If that model is refused, each case answers for itself.
+        """
+        if (shared := joined(payloads)) and isinstance(outcome := self.attempt(shared), Outputs):
+            return [Outputs((tensor,)) for tensor in outcome.tensors]
+        return super().run_batch(payloads)
+
+    def run(self, payload: Payload) -> Sequence[Any]:
+        fed = payload.fed
+        session = (self.reused if payload.recurs else self._open)(payload.model, payload.optimize)
         if isinstance(session, Exception):
             raise type(session)(*session.args)
         feeds = {name: tensor.stored() for name, tensor in fed.items()}
-        if not has_bfloat16:
+        if not payload.has_bfloat16:
             with refusals():
                 outputs: list[Any] = session.run(None, feeds)
             return outputs
