@@ -1,4 +1,4 @@
-"""Cases just below, at and just above each limit of a profile, one rule at a time."""
+"""Cases just below, at, just above and far above each limit of a profile, one rule at a time."""
 
 from dataclasses import replace
 from math import prod
@@ -18,6 +18,9 @@ from opconform.strategies.shapes import shape_of_size, small_shape, with_axis, w
 # Steps from a limit. None is anywhere below it, on a logarithmic scale.
 _STEPS = (0, 1, -1, 0, 1, None)
 _ATTEMPTS = 16
+_WRAPS = (2**15, 2**16, 2**31, 2**32)
+"""Sizes at which a narrow counter turns negative or 0, and so passes a check again."""
+_SIZES = (Measure.EXTENT, Measure.ELEMENTS, Measure.BYTES)
 
 
 def limit_case(op: str, number: int, choose: Choices, profile: Profile) -> Case | None:
@@ -25,32 +28,47 @@ def limit_case(op: str, number: int, choose: Choices, profile: Profile) -> Case 
     if not (limits := profile.limits(op)):
         return None
     limit, step = limits[number % len(limits)], _STEPS[number // len(limits) % len(_STEPS)]
+    slack = limit.maximum // 64 if limit.measure in (Measure.ELEMENTS, Measure.BYTES) else 0
+    if step is None:
+        anywhere = choose.below((limit.maximum >> choose.below(8)) + 1)
+        return _case_at(op, choose, profile, limit, anywhere, range(limit.maximum + 1))
+    wanted = limit.maximum + step
+    close = range(wanted, wanted + slack + 1) if step > 0 else range(wanted - slack, wanted + 1)
+    return _case_at(op, choose, profile, limit, max(wanted, 0), close)
+
+
+def wrapping_case(op: str, choose: Choices, profile: Profile) -> Case | None:
+    """A case so far beyond a limit that its size may overflow. It is too large for a target that needs values."""
+    limits = (limit for limit in profile.limits(op) if limit.measure in _SIZES)
+    if not (places := [(limit, size) for limit in limits for size in _WRAPS if size > limit.maximum + 1]):
+        return None
+    limit, size = choose.pick(places)
+    return _case_at(op, choose, profile, limit, size, range(size, size + 1))
+
+
+def _case_at(op: str, choose: Choices, profile: Profile, limit: Limit, wanted: int, readings: range) -> Case | None:
     dtypes = [dtype for dtype in profile.dtypes(op) if dtype in choose.scope.dtypes] or choose.scope.dtypes
     for attempt in range(_ATTEMPTS):
         dtype = choose.pick(dtypes)
-        wanted = limit.maximum + step if step is not None else choose.below((limit.maximum >> choose.below(8)) + 1)
-        draft = _draft(op, choose, limit, max(wanted, 0), dtype, exact=attempt < _ATTEMPTS // 2)
+        draft = _draft(op, choose, limit, wanted, dtype, exact=attempt < _ATTEMPTS // 2)
         if draft is None or any(extent > INT64_MAX for name in draft.inputs for extent in draft.shape(name)):
             continue
         case = dress(choose, replace(draft, dtype=dtype))
-        if _stands_at(case, choose, profile, limit, step):
+        if _stands_at(case, choose, profile, limit, readings):
             return case
     return None
 
 
-def _stands_at(case: Case, choose: Choices, profile: Profile, limit: Limit, step: int | None) -> bool:
-    """Whether the case is valid, on the intended side of this limit and close to it, and within every other."""
+def _stands_at(case: Case, choose: Choices, profile: Profile, limit: Limit, readings: range) -> bool:
+    """Whether the case is valid, has one of these readings of the limit, and is within every other."""
     expectation = expect(case, choose.scope.dialect, values=False)
-    if expectation.rule or (reading := limit.read(expectation.facts[-1])) is None:
+    if expectation.rule or (reading := limit.read(expectation.facts[-1])) is None or reading not in readings:
         return False
     if any(extent > INT64_MAX for tensor in expectation.facts[-1].tensors for extent in tensor.shape):
         return False
     ruling = profile.rule_on(expectation.facts)
     assert ruling is not None
-    slack = limit.maximum // 64 if limit.measure in (Measure.ELEMENTS, Measure.BYTES) else 0
-    if step == 1:
-        return ruling.rules == (limit,) and 0 < reading - limit.maximum <= 1 + slack
-    return ruling.answer == "accept" and (step is None or 0 <= limit.maximum + step - reading <= slack)
+    return ruling.rules == (limit,) if reading > limit.maximum else ruling.answer == "accept"
 
 
 def _draft(op: str, choose: Choices, limit: Limit, wanted: int, dtype: DType, *, exact: bool) -> Draft | None:

@@ -20,7 +20,7 @@ from opconform.oracles.limits.model import Profile
 from opconform.strategies.catalogue import random_case, swept_case
 from opconform.strategies.choices import Choices, tapes
 from opconform.strategies.dressing import misdeclared
-from opconform.strategies.limits import limit_case
+from opconform.strategies.limits import limit_case, wrapping_case
 
 POOL = 250
 SLOW_CHUNK = 25
@@ -70,6 +70,8 @@ class Stream:
             case = limit_case(self.op, round_ * at_limits + turn - 1, choose, self.profile)
         elif turn == 4 and round_ % 3 == 0 and self._checks_declared_types:
             case = misdeclared(choose, random_case(self.op, choose))
+        elif turn == 4 and round_ % 3 == 1 and self.profile and self.decides:
+            case = wrapping_case(self.op, choose, self.profile)
         return case or random_case(self.op, choose)
 
     @property

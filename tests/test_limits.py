@@ -53,6 +53,19 @@ def test_off_by_one_in_either_direction(run, new, start, rank):
     assert ran.fixture(finding)["inputs"]["x"]["shape"] == [1] * rank
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "rule"),
+    [
+        ("node.declared.size >", "node.declared.size % 2**32 >", "output-elements"),
+        ("extent > 2**12", "extent % 2**16 > 2**12", "extent"),
+    ],
+)
+def test_a_size_that_wraps_around_is_found(run, old, new, rule):
+    ran = run(old, new)
+    assert ran.status == 1
+    assert all(each["message"].startswith("accepted") and rule in each["rule"] for each in ran.findings), ran
+
+
 def test_a_rejection_for_another_reason_is_inconclusive(run):
     ran = run("rank is too high", "no")
     assert ran.status == 0
