@@ -4,7 +4,9 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from itertools import chain
 
+from opconform.harness.kinship import linked
 from opconform.harness.results import Finding
 
 
@@ -19,7 +21,16 @@ def consolidate(sightings: Iterable[Finding]) -> list[Finding]:
     findings = [_joined(group) for key in sorted(by_entry) if (group := by_entry[key])]
     new = [_joined(group) for alike in by_symptom.values() for group in _grouped(alike, _is_same_bug)]
     findings += [_joined(group) for group in _grouped(new, _is_same_graph_bug)]
-    return sorted(_with_unique_ids(findings), key=lambda each: (each.status != "new", each.target, each.ops, each.id))
+    findings = list(_with_unique_ids(findings))
+    by_target: dict[str, list[Finding]] = defaultdict(list)
+    for each in sorted((each for each in findings if not each.known), key=_precedence):
+        by_target[each.target].append(each)
+    findings = [*chain.from_iterable(map(linked, by_target.values())), *(each for each in findings if each.known)]
+    return sorted(findings, key=lambda each: (each.status != "new", each.target, each.ops, each.id))
+
+
+def _precedence(finding: Finding) -> tuple[bool, bool, int, int, str]:
+    return finding.change != "still failing", finding.intermittent, len(finding.cause or ()), finding.size, finding.id
 
 
 def _plainness(finding: Finding) -> tuple[bool, bool, int, tuple[str, ...], str, int, str]:

@@ -104,6 +104,8 @@ class Finding:
     known: Known | None = None
     change: Literal["", "new tonight", "still failing", "fixed"] = ""
     """Against the baseline, if there was one."""
+    same_as: str = ""
+    """The id of the finding on this target that is taken for the same bug, and under which reports list this one."""
 
 
 @dataclass(frozen=True)
@@ -165,6 +167,15 @@ class Results:
     @property
     def new(self) -> list[Finding]:
         return [finding for finding in self.findings if finding.status == "new"]
+
+    @property
+    def new_bugs(self) -> list[Finding]:
+        """One new finding for each bug."""
+        return [finding for finding in self.new if not finding.same_as]
+
+    def kin_of(self, finding: Finding) -> list[Finding]:
+        """The other findings that are taken for this one's bug."""
+        return [each for each in self.new if (each.target, each.same_as) == (finding.target, finding.id)]
 
     @property
     def checked_anything(self) -> bool:

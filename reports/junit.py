@@ -5,8 +5,8 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from opconform.harness.results import Results
-from opconform.reports.terminal import details
-from opconform.reports.text import commands, findings_in, one_line, title, visible
+from opconform.reports.terminal import details, leads
+from opconform.reports.text import findings_in, one_line, title, visible
 
 _Test = tuple[str, str, str, str, str]
 """A suite, a name, a JUnit result or none, its message, and its text."""
@@ -40,16 +40,11 @@ def _tests(results: Results, folder: Path) -> Iterator[_Test]:
         name = f"{title(finding)} [{finding.id}]"
         if finding.known:
             yield finding.target, name, "skipped", f"known failure {finding.known.name}: {finding.known.reason}", ""
-        else:
-            yield (
-                finding.target,
-                name,
-                "failure",
-                finding.message,
-                "\n".join([*details(finding), commands(finding, folder)["repeat"]]),
-            )
+        elif not finding.same_as:
+            text = "\n".join([*details(finding), *leads(results, finding, folder)])
+            yield finding.target, name, "failure", finding.message, text
     for cell in results.cells:
-        if new := [each.id for each in findings_in(results, cell) if not each.known]:
+        if new := {each.same_as or each.id: None for each in findings_in(results, cell) if not each.known}:
             yield cell.target, cell.op, "skipped", f"reported as the findings {', '.join(new)}", ""
         elif cell.cases > cell.inconclusive:
             yield cell.target, cell.op, "", "", ""

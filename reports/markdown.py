@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from opconform.harness.results import Finding, Results
-from opconform.reports.terminal import cell_text, evidence
-from opconform.reports.text import commands, extent, headline, one_line, title, visible
+from opconform.reports.terminal import cell_text, evidence, leads
+from opconform.reports.text import extent, headline, one_line, title, visible
 
 _DETAILED = 30
 """A job summary is limited to 1 MiB."""
@@ -74,12 +74,12 @@ def _sections(results: Results, folder: Path) -> Iterator[str]:
     )
     if results.new:
         yield "## New findings"
-    for finding in results.new[:_DETAILED]:
+    for finding in results.new_bugs[:_DETAILED]:
         yield f"### {inline(title(finding))} {inline(finding.id)} {finding.change}".rstrip()
         yield block(
-            [one_line(finding.message, 600), *finding.case, *evidence(finding), commands(finding, folder)["repeat"]]
+            [one_line(finding.message, 600), *finding.case, *evidence(finding), *leads(results, finding, folder)]
         )
-    yield from _listed("More new findings", [inline(title(each)) for each in results.new[_DETAILED:]])
+    yield from _listed("More new findings", [inline(title(each)) for each in results.new_bugs[_DETAILED:]])
     yield from _listed("Fixed", [f"{inline(title(each))} {inline(each.id)}" for each in results.fixed])
     yield from _listed(
         "Stale known failures",

@@ -58,7 +58,7 @@ def page(results: Results, folder: Path) -> str:
         infos={info.target: info for info in results.targets},
         ops=list(dict.fromkeys(cell.op for cell in results.cells)),
         cells={(cell.target, cell.op): cell for cell in results.cells},
-        new=sorted(results.new, key=lambda finding: finding.change == "still failing"),
+        new=sorted(results.new_bugs, key=lambda finding: finding.change == "still failing"),
         known=[finding for finding in results.findings if finding.status == "known"],
         replays=sorted(results.replays, key=lambda row: row.result == "passed")[:_MOST_KEPT_SHOWN],
         heat={target: _heat_map(cells) for target, cells in by_target.items() if any(cell.reach for cell in cells)},

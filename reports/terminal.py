@@ -9,7 +9,18 @@ from pathlib import Path
 from typing import TextIO
 
 from opconform.harness.results import Cell, Finding, Results
-from opconform.reports.text import commands, duration, extent, findings_in, headline, one_line, plural, title, visible
+from opconform.reports.text import (
+    also,
+    commands,
+    duration,
+    extent,
+    findings_in,
+    headline,
+    one_line,
+    plural,
+    title,
+    visible,
+)
 
 _LOG_LINES = 8
 _MESSAGE_LINES = 6
@@ -30,7 +41,7 @@ class Progress:
         begun = sum(bool(cell.cases or cell.unsupported) for cell in results.cells)
         line = (
             f"[{duration(results.seconds)}] search {begun} of {len(results.cells)}: "
-            f"{sum(cell.cases for cell in results.cells):,} cases, {len(results.new)} new, "
+            f"{sum(cell.cases for cell in results.cells):,} cases, {len(results.new_bugs)} new, "
             f"{len(results.findings) - len(results.new)} known"
         )
         self._stream.write(f"\r\x1b[K{line}" if self._live else f"{line}\n")
@@ -54,7 +65,10 @@ def summary(results: Results, folder: Path) -> str:
             for each in results.replays
             if each.result == "cannot run"
         ],
-        *([*details(finding), *_next_steps(finding, folder)] for finding in results.new),
+        *(
+            [*details(finding), *(f"  {line}" for line in leads(results, finding, folder))]
+            for finding in results.new_bugs
+        ),
         [f"{headline(results)}.", f"{extent(results)}. Report: {folder / 'report.html'}"],
     ]
     return visible("\n" + "\n\n".join("\n".join(lines) for lines in sections if lines))
@@ -166,5 +180,7 @@ def evidence(finding: Finding) -> list[str]:
     return [f"{name:<9}{text}" for name, text in fields if text]
 
 
-def _next_steps(finding: Finding, folder: Path) -> list[str]:
-    return [f"  repeat   {commands(finding, folder)['repeat']}"]
+def leads(results: Results, finding: Finding, folder: Path) -> list[str]:
+    """Where else the bug shows, and how to see it again."""
+    elsewhere = (f"also     {also(each, folder)}" for each in results.kin_of(finding))
+    return [*elsewhere, f"repeat   {commands(finding, folder)['repeat']}"]

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from collections.abc import Sequence
 from pathlib import Path
 
 from opconform.harness.results import Cell, Finding, Results
@@ -27,14 +28,21 @@ def title(finding: Finding) -> str:
     return f"{finding.kind} in {' + '.join(finding.ops)} on {finding.target}"
 
 
-def commands(finding: Finding, folder: Path) -> dict[str, str]:
+def also(finding: Finding, folder: Path) -> str:
+    """A finding that is listed under another, of the same bug."""
+    marks = filter(None, [finding.id, finding.change, plural(finding.count, "case") * (finding.count > 1)])
+    return f"{finding.kind} in {' + '.join(finding.ops)} [{', '.join(marks)}] {folder / finding.fixture}"
+
+
+def commands(finding: Finding, folder: Path, kin: Sequence[Finding] = ()) -> dict[str, str]:
     """What a user can do with a finding, each as a line to paste into a shell."""
-    path, target = shlex.quote(str(folder / finding.fixture)), shlex.quote(finding.target)
+    path, *others = (shlex.quote(str(folder / each.fixture)) for each in (finding, *kin))
+    target = shlex.quote(finding.target)
     unknown = " --no-known" if finding.status == "known" else ""
     return {
         "repeat": f"opconform replay {path} --target {target}{unknown}",
         "export": f"opconform export {path} --target {target} --out {shlex.quote('bug-' + finding.id)}",
-        "keep": f"opconform promote {path}",
+        "keep": " ".join(["opconform promote", path, *others]),
     }
 
 
@@ -51,10 +59,10 @@ def findings_in(results: Results, cell: Cell) -> list[Finding]:
 
 def headline(results: Results) -> str:
     """The run in one line."""
-    new, known = len(results.new), len(results.findings) - len(results.new)
+    new, known = len(results.new_bugs), len(results.findings) - len(results.new)
     parts = [plural(new, "new finding") if new else "no new findings"]
     if results.baseline and new:
-        tonight = sum(each.change == "new tonight" for each in results.new)
+        tonight = sum(each.change == "new tonight" for each in results.new_bugs)
         parts[0] += f" ({tonight} new tonight, {new - tonight} still failing)"
     counts = {
         "fixed": len(results.fixed),
