@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+import torch
 from executorch.backends.qualcomm._passes import qnn_pass_manager
 from executorch.backends.qualcomm.partition.utils import get_skip_decomp_table
 from executorch.backends.qualcomm.utils.utils import qnn_edge_config
@@ -19,7 +20,8 @@ def run_after_passes(program: Any, fed: Sequence[Any]) -> Any:
     program = manager().transform_for_export_pipeline(program)
     passes = manager().get_to_edge_transform_passes(program)
     edge = to_edge(program, compile_config=replace(qnn_edge_config(), preserve_ops=get_skip_decomp_table()))
-    return edge.transform(passes).exported_program().module()(*fed)
+    # Interpreted, since the code that torch.fx writes for a graph cannot spell a complex NaN or infinity.
+    return torch.fx.Interpreter(edge.transform(passes).exported_program().module()).run(*fed)
 
 
 class QnnRunner(ExportingRunner):

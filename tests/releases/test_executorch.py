@@ -9,6 +9,7 @@ import pytest
 
 from opconform.harness.spec import parse_spec
 from opconform.harness.target import resolve
+from tests.kernels import case, tensor
 
 pytestmark = pytest.mark.releases
 
@@ -42,10 +43,16 @@ def test_a_search_of_graphs_finds_the_select_bug(opconform):
     )
     found = [ran.fixture(finding) for finding in ran.new if "select" in finding["ops"]]
     assert found, ran
-    for case in found:
-        assert len(case["nodes"]) <= 2
-        assert len(case["inputs"][case["nodes"][0]["inputs"][0]]["shape"]) == 1
+    for each in found:
+        assert len(each["nodes"]) <= 2
+        assert len(each["inputs"][each["nodes"][0]["inputs"][0]]["shape"]) == 1
     assert "not the device" in ran.out
+
+
+def test_what_only_stands_in_for_the_device_raises_no_alarm(opconform, write):
+    padded = case("pad", {"x": tensor([1], "complex64")}, before=[0], after=[1], mode="constant", value=["inf", "nan"])
+    ran = opconform("replay", write("a.json", padded), "--target", "executorch-qnn==1.6.0")
+    assert [row["result"] for row in ran.results["replays"]] == ["passed"], ran
 
 
 def test_the_runtime_shows_only_known_failures(opconform):
@@ -90,8 +97,8 @@ def test_the_u55_regression_is_found_in_the_copy_and_not_in_the_release(opconfor
     assert all("u55-output-elements" in each and "Product of axes" in each for each in messages)
 
     # The script goes through to_edge, which the search leaves out for speed.
-    case = REGRESSIONS / "select-from-a-large-input.json"
-    exported = opconform("export", case, "--target", f"executorch-u55@{copy}", "--out", "script")
+    stored = REGRESSIONS / "select-from-a-large-input.json"
+    exported = opconform("export", stored, "--target", f"executorch-u55@{copy}", "--out", "script")
     assert run_script(release, exported).returncode == 0
     failed = run_script(copy, exported)
     assert failed.returncode == 1
