@@ -207,7 +207,7 @@ def _options(arguments: Sequence[str] | None) -> argparse.Namespace:
     parser.add_argument("--op", action="append", choices=OPS, help="only this op's faults; may be repeated")
     parser.add_argument("--seeds", type=int, default=10, help="how many seeds (10)")
     parser.add_argument("--first-seed", type=int, default=0, help="the first of them (0)")
-    parser.add_argument("--stock-seeds", type=int, default=10, help="seeds for the slow stock baseline (10; 0 skips it)")
+    parser.add_argument("--stock-seeds", type=int, default=10, help="seeds for the stock baseline (10; 0 skips it)")
     parser.add_argument("--no-node-cases", action="store_true", help="skip the other baseline")
     parser.add_argument("--cases", type=int, default=2000, help="cases per op and seed (2000)")
     parser.add_argument("--no-shrink", action="store_true", help="leave caught cases as they are")

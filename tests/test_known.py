@@ -80,6 +80,10 @@ def test_an_entry_holds_only_for_its_versions(run):
     assert [run(module, entry=f"{ENTRY}versions = '{versions}'").status for versions in ("<3", "<2")] == [0, 1]
 
 
+def test_for_a_module_without_a_version_the_fixture_decides(run):
+    assert run(WRONG_AT_RANK_5, entry=f"{ENTRY}versions = '<0.1'").status == 0
+
+
 def test_a_graph_that_fails_through_a_known_op_is_that_bug(run):
     ran = run(WRONG_AT_RANK_5, "--examples", 750, op="graph")
     assert [(each["status"], each["ops"]) for each in ran.findings] == [("known", ["transpose"])], ran

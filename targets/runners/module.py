@@ -98,7 +98,7 @@ class ModuleRunner(Runner):
 
     def versions(self) -> dict[str, str]:
         own = getattr(self.module, "__version__", None)
-        return ({self.path.stem: own} if isinstance(own, str) else {}) | {"numpy": np.__version__}
+        return {self.path.stem: own if isinstance(own, str) else "unnumbered", "numpy": np.__version__}
 
     def run(self, payload: tuple[Case, Mapping[str, TensorType]]) -> Outcome:
         case, types = payload
