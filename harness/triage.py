@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from math import inf
 
 from opconform.cases.model import Case
-from opconform.harness.bench import Bench, Trial
+from opconform.harness.bench import SEARCH_ELEMENTS, Bench, Trial
 from opconform.harness.events import Emit, Event, Sighting
 from opconform.harness.evidence import finding_of, symptom_id
 from opconform.harness.investigation import Conclusion, confirm, marks, shrink
@@ -85,7 +85,7 @@ class Triage:
         if not failure.is_vague and (bug := self._seen_before(trial, failure)):
             return [bug]
         case, expectation = trial.case, trial.expectation
-        failed = self._failing_alone(trial)
+        failed = self.failing_alone(trial)
         if not (bugs := [bug for single in failed for bug in self._take(single)]):
             return self._take_unknown(trial, failure)
         rest = graph.without(case, expectation, [single.case.nodes[0].output for single in failed])
@@ -93,10 +93,12 @@ class Triage:
             bugs += self._take(self.bench.check(rest))
         return bugs
 
-    def _failing_alone(self, trial: Trial) -> list[Trial]:
-        case, expectation = trial.case, trial.expectation
-        singles = [self.bench.prepare(each) for node in case.nodes if (each := graph.alone(case, expectation, node))]
-        return [single for single in list(self.bench.run(singles)) if single.verdict.failures]
+    def failing_alone(self, trial: Trial, most: int = SEARCH_ELEMENTS) -> list[Trial]:
+        """The nodes of a graph that fail by themselves, in order."""
+        cases = (graph.alone(trial.case, trial.expectation, node) for node in trial.case.nodes)
+        singles = [self.bench.prepare(case, most) for case in cases if case]
+        list(self.bench.run(singles))
+        return [single for single in singles if single.verdict.failures]
 
     def known_bug(self, known: KnownFailure, trial: Trial, failure: Failure) -> Bug:
         """The entry's finding, shown by its own fixture, so that it is small and has the same id in every run."""
@@ -155,7 +157,7 @@ class Triage:
                 found = shrink(self.bench, self.ledger, found, self.deadline)
             # The node at fault may have been unsupported alone until shrinking changed its dtype.
             is_graph = len(found.trial.case.nodes) > 1 and not found.trial.case.preceded_by
-            if is_graph and (bugs := [bug for each in self._failing_alone(found.trial) for bug in self._take(each)]):
+            if is_graph and (bugs := [bug for each in self.failing_alone(found.trial) for bug in self._take(each)]):
                 self._retract(first)
                 return bugs
         except OutOfTimeError:
