@@ -25,10 +25,11 @@ from opconform.cases.errors import InputError
 from opconform.cases.model import Case, Extents, Layout, Spelling, Tensor
 from opconform.cases.ops import GRAPH, TENSOR_OPS
 from opconform.cases.scope import Scope
+from opconform.harness.bench import SEARCH_ELEMENTS
 from opconform.harness.importing.models import cases_from
 from opconform.harness.shrinking.reducer import reduce
 from opconform.harness.verdict import Failure, judge
-from opconform.oracles.evaluate import Expectation, expect
+from opconform.oracles.evaluate import Expectation, TooLargeError, expect
 from opconform.strategies.stream import Stream
 from opconform.targets.lowering.onnx import OPSETS
 from opconform.targets.runner import Outcome, Outputs, Refused
@@ -129,7 +130,10 @@ def hunt(faults: Sequence[Fault], cases: Iterable[Case], seed: int, *, shrinking
     """The faults of one op share each case and its expectation, and each stops at its first catch."""
     left = list(faults)
     for number, case in enumerate(cases, 1):
-        expectation = expect(case)
+        try:
+            expectation = expect(case, most=SEARCH_ELEMENTS)
+        except TooLargeError:
+            continue  # A run counts such a case as unsupported.
         for fault in tuple(left):
             if failure := failure_of(fault, case, expectation):
                 if failure_of(baseline, case, expectation):

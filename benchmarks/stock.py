@@ -11,6 +11,7 @@ from random import Random
 from typing import Any
 
 import numpy as np
+from hypothesis import assume
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
 
@@ -18,6 +19,7 @@ from opconform.cases.dtypes import ALL_DTYPES, DType
 from opconform.cases.model import Case, Node, Presentation, Shape, Tensor, TensorType
 from opconform.cases.ops import PAD_MODES
 from opconform.cases.scope import Scope
+from opconform.harness.bench import SEARCH_ELEMENTS
 from opconform.oracles.evaluate import expect
 
 Draw = st.DrawFn
@@ -28,6 +30,7 @@ _GRAPH_ELEMENTS = 10_000
 
 
 def _tensor(draw: Draw, dtype: DType, shape: Shape, elements: st.SearchStrategy[int] | None = None) -> Tensor:
+    assume(prod(shape) <= SEARCH_ELEMENTS)  # An operand that broadcasts with a chain's result can take gigabytes.
     return Tensor(dtype, shape, draw(hnp.arrays(dtype.storage, shape, elements=elements)).tobytes())
 
 

@@ -4,6 +4,8 @@ import pytest
 
 from benchmarks import power
 from benchmarks.faults import FAULTS, baseline
+from opconform.cases.dtypes import DType
+from opconform.cases.model import Tensor, single
 from opconform.oracles.evaluate import expect
 
 ALONE = ["--seeds", "1", "--stock-seeds", "0", "--no-node-cases"]
@@ -24,6 +26,12 @@ def test_a_catch_is_counted_and_shrunk():
     (attempt,) = power.hunt([fault], power.our_cases("transpose", 0, 2000), 0, shrinking=True)
     assert attempt.found == list(power.our_cases("transpose", 0, attempt.cases))[-1]
     assert power.elements(attempt.shrunk) == 17 * 17
+
+
+def test_a_case_too_large_to_run_is_counted_and_catches_nothing():
+    fault = FAULTS["transpose_skips_corner_block"]
+    huge, small = (single("transpose", {"x": Tensor(DType.INT8, (n, n))}, perm=(1, 0)) for n in (2**16 + 1, 17))
+    assert [each.cases for each in power.hunt([fault], [huge, small], 0, shrinking=False)] == [2]
 
 
 @pytest.mark.parametrize("op", power.OPS)
