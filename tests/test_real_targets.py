@@ -82,6 +82,13 @@ def test_a_script_runs_earlier_cases_as_the_run_did(write, reproduce, opset, mod
     assert (passing.status, passing.out) == (0, "passed\n"), passing
 
 
+def test_a_dtype_is_not_sent_to_an_opset_that_lacks_it(opconform, write):
+    measured = case("shape", {"x": tensor([2], "bfloat16")})
+    files = [write(f"{opset}.json", measured | {"presentation": {"opset": opset}}) for opset in (11, 13)]
+    ran = opconform("replay", *files, "--target", "onnxruntime")
+    assert sorted(row["result"] for row in ran.results["replays"]) == ["passed", "unsupported"], ran
+
+
 def test_a_relaxed_comparison_is_reported(opconform, write):
     ran = opconform(
         "replay", write("a.json", NEGATIVE_ZERO), "--target", "onnxruntime,relax=signed-zeros", "--no-known"

@@ -78,8 +78,7 @@ class _Builder:
                     DType.INT32,
                 ):
                     raise UnsupportedError("the lowering to ONNX takes parameters as int64 tensors")
-            if node.op != "shape":
-                self.check_dtype(node.op, self.job.types[node.output].dtype)
+            self.check_dtype(node.op, self.job.type_of(node.inputs[0] if node.op == "shape" else node.output).dtype)
             _LOWERINGS[node.op](self, node)
         for name in self.case.outputs:
             self.describe(self.graph.output.add(name=name), self.job.type_of(name).dtype, None)
