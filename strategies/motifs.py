@@ -15,6 +15,7 @@ from opconform.cases.model import Shape, Tensor
 from opconform.strategies.builder import Builder, fitting
 from opconform.strategies.choices import Choices
 from opconform.strategies.copying import concat_of
+from opconform.strategies.no_ops import near_no_op
 from opconform.strategies.recipe import Draft
 from opconform.strategies.shapes import narrowed, shape_of_size, widened, with_axis
 from opconform.strategies.windows import pad_of, slice_of
@@ -199,6 +200,14 @@ def _only_broadcasts(graph: Builder, x: str, op: str) -> None:
         graph.add_node(op, [graph.operand(Tensor(DType.BOOL, shape), graph.dtype), x, x], {})
 
 
+def _between(graph: Builder, x: str, op: str) -> None:
+    """Elimination: a node that changes nothing, or next to nothing, where no input or output holds it in place."""
+    choose = graph.choose
+    inner = _apply(graph, choose.pick(("unsqueeze", "select_v2", "unsqueeze", "concat")), x)
+    kept = graph.place(near_no_op(choose, op, fitting(graph.shape(inner))), inner)
+    _apply(graph, choose.pick(("select_v2", "concat", "tile", "transpose")), kept)
+
+
 def _after_scalar(graph: Builder, x: str, op: str) -> None:
     """Rank 0, which many back ends lack and so rewrite: one element is picked out and used."""
     while graph.shape(x):
@@ -285,6 +294,7 @@ MOTIFS = (
     *_each(_after_slice, "select select reshape"),
     *_each(_after_expand, "reshape add select_v2"),
     *_each(_only_broadcasts, "add select_v2"),
+    *_each(_between, "expand tile reshape transpose pad slice concat"),
     *_each(_after_scalar, "add full", ranks=(1, 1, 2)),
     *_each(_live_under_view, "reshape unsqueeze"),
     *_each(_measured, "slice slice slice pad"),
