@@ -62,8 +62,9 @@ class When(Table):
 
     def holds(self, case: Case, nodes: Sequence[NodeFacts], facts: NodeFacts) -> bool:
         node, shown = facts.node, case.presentation
+        if node.op not in self.op:
+            return False
         choices: Sequence[tuple[Sequence[Any], Any]] = (
-            (self.op, node.op),
             (self.dtype, facts.data and facts.data.dtype),
             (self.mode, facts.args.get("mode")),
             (self.extents, shown.extents),
