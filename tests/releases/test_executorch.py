@@ -41,7 +41,7 @@ def test_a_search_of_graphs_finds_the_select_bug(opconform):
     ran = opconform(
         "run", "--target", "executorch-qnn==1.4.1", "--op", "graph", "--examples", 25, "--seed", 1, *UNAIDED
     )
-    found = [ran.fixture(finding) for finding in ran.new if "select" in finding["ops"]]
+    found = [ran.fixture(each) for each in ran.new if "select" in each["ops"] and "rank-0" in (each["cause"] or ())]
     assert found, ran
     for each in found:
         assert len(each["nodes"]) <= 2
