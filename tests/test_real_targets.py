@@ -9,6 +9,7 @@ from contextlib import closing
 import onnx
 import pytest
 
+from opconform import read_case
 from opconform.cases.ops import TENSOR_OPS
 from opconform.harness.lab import Lab
 from opconform.harness.spec import parse_spec
@@ -69,6 +70,16 @@ def test_sharing_a_session_changes_no_verdict(op):
         (reply,) = bench.worker.run([[joined([each.payloads[0] for each in group])]], 10)
     assert len(group) > 1
     assert list(reply.outcomes[0].tensors) == [each.outcome.tensors[0] for each in group]
+
+
+def test_a_shared_model_that_alone_is_refused_is_a_failure(write):
+    with closing(Lab([], lambda event: None)) as lab:
+        bench = lab.triage(parse_spec("onnxruntime")).bench
+        trials = [bench.prepare(read_case(write(f"{n}.json", transpose([n, 2])))) for n in (2, 3)]
+        trials[1].payloads = [trials[1].payloads[0]._replace(part=b"not a graph")]
+        list(bench.run(trials))
+    assert [[failure.kind for failure in each.verdict.failures] for each in trials] == [[], ["refused"]]
+    assert trials[1].company == (trials[0].case,)
 
 
 @pytest.mark.parametrize(("opset", "model", "nodes"), [(19, "model.onnx", 2), (13, "case_1/model.onnx", 1)])

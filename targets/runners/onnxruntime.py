@@ -11,7 +11,16 @@ import onnxruntime as ort
 
 from opconform.cases.dtypes import DType
 from opconform.cases.model import Tensor
-from opconform.targets.runner import Outcome, Outputs, Refusal, Runner, UnavailableError, UnsupportedError, refusals
+from opconform.targets.runner import (
+    Outcome,
+    Outputs,
+    Refusal,
+    Refused,
+    Runner,
+    UnavailableError,
+    UnsupportedError,
+    refusals,
+)
 from opconform.targets.runners.onnxruntime_models import Payload, joined
 
 _CPU = "CPUExecutionProvider"
@@ -77,11 +86,15 @@ class OnnxRuntimeRunner(Runner):
     def run_batch(self, payloads: Sequence[Payload]) -> list[Outcome]:
         """Opening a session costs several times what running a node does, so the cases share one where they can.
 
-        If that model is refused, each case answers for itself.
+        If that model is refused, each case answers for itself. If they all run then, the batch itself is at fault.
         """
-        if (shared := joined(payloads)) and isinstance(outcome := self.attempt(shared), Outputs):
-            return [Outputs((tensor,)) for tensor in outcome.tensors]
-        return super().run_batch(payloads)
+        together = self.attempt(shared) if (shared := joined(payloads)) else None
+        if isinstance(together, Outputs):
+            return [Outputs((tensor,)) for tensor in together.tensors]
+        outcomes = super().run_batch(payloads)
+        if isinstance(together, Refused) and all(isinstance(each, Outputs) for each in outcomes):
+            raise Refusal(together.message)
+        return outcomes
 
     def run(self, payload: Payload) -> Sequence[Any]:
         fed = payload.fed
