@@ -118,12 +118,10 @@ def _known_node(triage: Triage, trial: Trial, failure: Failure) -> KnownFailure 
     case, bench = trial.case, triage.bench
     if len(case.nodes) == 1 or not triage.ledger.entries:
         return None
-    blamed = {
-        single.case.nodes[0].output: known
-        for single in triage.failing_alone(trial, MAX_ELEMENTS)
-        for each in single.verdict.failures
-        if (known := triage.ledger.match(single, each))
-    }
+    blamed = {}
+    for single in triage.failing_alone(trial, MAX_ELEMENTS):
+        if known := next(filter(None, (triage.ledger.match(single, each) for each in single.verdict.failures)), None):
+            blamed[single.case.nodes[0].output] = known
     rest = graph.without(case, trial.expectation, blamed) if blamed else None
     return None if rest and bench.check(rest).verdict.failures else next(iter(blamed.values()), None)
 
