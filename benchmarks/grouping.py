@@ -11,9 +11,6 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 from benchmarks.measuring import measure, verdict
-from opconform.harness.lab import say
-from opconform.harness.spec import parse_spec
-from opconform.harness.target import resolve
 
 _TARGETS = ("onnxruntime", "onnx-reference", "litert==2.4.1", "openvino==2026.5.1", "tvm==0.27.0.post1")
 _MOST_PER_BUG = 1.5
@@ -21,8 +18,6 @@ _MOST_PER_BUG = 1.5
 
 def _reported(folder: Path, target: str, seed: int) -> list[Counter[str]]:
     """For each finding that the reports show, the bugs of the findings that it stands for."""
-    if environment := resolve(parse_spec(target)).environment:
-        environment.build(say)
     shutil.rmtree(folder / "results", ignore_errors=True)
     search = ("opconform", "run", "--target", target, "--seed", seed, "--no-known", "--no-regressions")
     findings = measure(folder, *search).results["findings"]
