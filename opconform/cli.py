@@ -57,6 +57,20 @@ def _parser() -> argparse.ArgumentParser:
     options.add_judging(add)
     add("--out", type=Path, metavar="DIR", help="where results go (default: results, or results-replay beside a run's)")
 
+    add = command("check", "try the nodes of your own ONNX model, with their real shapes")
+    add("model", type=Path, metavar="MODEL.onnx")
+    options.add_target(add)
+    add(
+        "--dim",
+        action="append",
+        default=[],
+        metavar="NAME=N,N",
+        help="sizes for a symbolic extent; may be repeated (default: boundary sizes)",
+    )
+    options.add_op_file(add)
+    options.add_timeout(add)
+    add("--out", type=Path, metavar="DIR", help="where the fixtures of failing nodes go")
+
     add = command("promote", "keep findings as regression fixtures")
     add("files", nargs="+", type=Path, metavar="FINDING_FILE")
     options.add_op_file(add)
