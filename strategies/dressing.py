@@ -98,8 +98,8 @@ def dress(choose: Choices, draft: Draft) -> Case:
     args = dict(draft.args)
     args |= {key: scalar_of(choose, dtype) for key in OPS[draft.op].keys(Element)}
     outputs = OPS[draft.op].result_names(args)
-    if choose.scope.fed_parameters and _feedable(draft.op) and choose.chance_of("fed-parameter", 0.3):
-        _feed(choose, _feedable(draft.op), args, inputs)
+    if choose.scope.fed_parameters and feedable(draft.op) and choose.chance_of("fed-parameter", 0.3):
+        _feed(choose, feedable(draft.op), args, inputs)
     node = Node(draft.op, operands, args, outputs[0], None, outputs[1:])
     data = OPS[draft.op].data(operands)
     shown = presentation_of(choose, first_opset(node, inputs[data[0]].dtype if data else dtype, inputs))
@@ -134,7 +134,7 @@ def _share_an_input(choose: Choices, op: str, inputs: dict[str, Tensor]) -> tupl
 
 
 @cache
-def _feedable(op: str) -> tuple[str, ...]:
+def feedable(op: str) -> tuple[str, ...]:
     """The parameters that model formats take as tensors: an index, any list but a permutation, and so marked."""
     kinds = {} if op in SHAPE_OPS else OPS[op].params
     return tuple(

@@ -8,7 +8,7 @@ import numpy as np
 from opconform.cases.arguments import Element, Positions
 from opconform.cases.dtypes import INT32_MAX, Array
 from opconform.cases.fill import Fill, Pattern
-from opconform.cases.model import Case, Extents, Memory, Shape, Tensor
+from opconform.cases.model import Case, Extents, Memory, Shape, Tensor, TensorType
 from opconform.cases.ops import OPS, TENSOR_OPS
 from opconform.oracles.evaluate import TooLargeError, expect
 from opconform.oracles.opsets import first_opset
@@ -28,6 +28,8 @@ def after_other_calls(choose: Choices, case: Case) -> Case | None:
     """The case, if valid, after one to three calls that differ from it in one respect, or are refused."""
     if not case.fed() or _stance(choose, case) is not Stance.VALID:
         return None
+    if choose.scope.constants and choose.chance(0.2):
+        case = _with_weight(choose, case)
     change = choose.pick(
         (_other_values, _other_shapes, _other_shapes, _other_parameters, _refused, _other_dtype, _other_memory)
     )
@@ -76,8 +78,12 @@ def _steering(case: Case) -> list[str]:
 
 
 def _other_steering(choose: Choices, case: Case) -> Case | None:
-    """The same model and input shapes. Some parameters or indices are shifted, mirrored or reversed, all alike."""
-    names = _steering(case)
+    """The same model and input shapes. Some parameters or indices are shifted, mirrored or reversed, all alike.
+
+    Half of the time, one that also keeps the results' shapes is preferred, since plans are kept by shapes.
+    """
+    names, found = _steering(case), None
+    wanted = _result_types(choose, case) if choose.chance(0.5) else None
     for _ in range(2 * _ATTEMPTS):
         move = choose.pick(_MOVES)
         moved = {
@@ -85,9 +91,24 @@ def _other_steering(choose: Choices, case: Case) -> Case | None:
             for name in choose.some(names, choose.pick((1, 2, len(names))))
         }
         other = replace(case, inputs={**case.inputs, **moved})
-        if _is_writable(other) and _stance(choose, other) is Stance.VALID:
-            return other
-    return None
+        if other != case and _is_writable(other) and _stance(choose, other) is Stance.VALID:
+            found = other
+            if wanted is None or wanted == _result_types(choose, other):
+                break
+    return found
+
+
+def _result_types(choose: Choices, case: Case) -> Sequence[TensorType]:
+    return expect(case, choose.scope.dialect, values=False).facts[-1].results
+
+
+def _with_weight(choose: Choices, case: Case) -> Case:
+    """One of several fed inputs becomes a constant, which every call must find as it was."""
+    plain = [name for name, each in case.fed().items() if not each.is_placed]
+    if not plain or len(case.fed()) < 2 or any(each.memory is Memory.SHARED for each in case.inputs.values()):
+        return case
+    name = plain[choose.position(len(plain))]
+    return case.with_input(name, replace(case.inputs[name], constant=True))
 
 
 def _other_dtype(choose: Choices, case: Case) -> Case | None:

@@ -22,6 +22,11 @@ def graphs(scope, chunks=4, **more):
     return [case for number in range(1, chunks + 1) for case in Stream("graph", 1, scope, **more).chunk(number)]
 
 
+@pytest.fixture(scope="module")
+def usual_graphs():
+    return graphs(SCOPE, 8)
+
+
 def test_each_motif_often_fits():
     """One that never fits would be passed over in silence."""
     choose, fitted = tape_of("motifs", SCOPE), Counter()
@@ -33,8 +38,8 @@ def test_each_motif_often_fits():
     assert [motif for motif, count in fitted.items() if count < 8] == []
 
 
-def test_graphs_are_valid_and_hold_each_op_as_producer_and_as_consumer():
-    cases = graphs(SCOPE, 8)
+def test_graphs_are_valid_and_hold_each_op_as_producer_and_as_consumer(usual_graphs):
+    cases = usual_graphs
     assert not any(expect(case).rule for case in cases)
     edges = {
         (maker.op, reader.op)
@@ -62,3 +67,43 @@ def test_a_target_with_few_ops_gets_graphs_of_those(ops):
 
 def test_a_parameter_that_comes_from_a_large_tensor_is_no_error():
     assert len(graphs(SCOPE, 1, focus=Focus(traits=frozenset({"large"})))) == 250
+
+
+def _has_unused_result(case):
+    used = {*case.outputs, *(name for node in case.nodes for name in node.operands())}
+    return any(name not in used for node in case.nodes for name in node.outputs)
+
+
+def _has_outputs_out_of_order(case):
+    return list(case.outputs) != [name for node in case.nodes for name in node.outputs if name in case.outputs]
+
+
+def _shares_a_constant(case):
+    reads = Counter(name for node in case.nodes for name in set(node.operands()))
+    return any(tensor.constant and reads[name] > 1 for name, tensor in case.inputs.items())
+
+
+def _feeds_a_parameter(case):
+    return bool(case.parameter_names() & case.fed().keys())
+
+
+def _is_large(case):
+    return any(tensor.size >= 2**15 for tensor in case.inputs.values())
+
+
+@pytest.mark.parametrize(
+    "kind", [_has_unused_result, _has_outputs_out_of_order, _shares_a_constant, _feeds_a_parameter, _is_large]
+)
+def test_graphs_stand_on_the_boundaries_of_passes_and_importers(kind, usual_graphs):
+    assert sum(map(kind, usual_graphs)) >= 5
+
+
+def test_the_shape_of_each_op_that_moves_data_is_taken(usual_graphs):
+    measured = {
+        maker.op
+        for case in usual_graphs
+        for maker in case.nodes
+        for reader in case.nodes
+        if reader.op == "shape" and reader.inputs[0] in maker.outputs
+    }
+    assert set(SCOPE.graph_ops) - measured <= {"cast", "equal", "full", "mul", "shape"}

@@ -13,7 +13,7 @@ from opconform.cases.ops import OPS, declaration
 from opconform.oracles.evaluate import TooLargeError, expect
 from opconform.oracles.opsets import first_opset
 from opconform.strategies.choices import Choices
-from opconform.strategies.dressing import contents, scalar_of
+from opconform.strategies.dressing import contents, feedable, scalar_of
 from opconform.strategies.presenting import presentation_of, with_forms_and_memory
 from opconform.strategies.recipe import Draft
 
@@ -39,9 +39,9 @@ def fitting(value: T | None) -> T:
 
 
 class Builder:
-    def __init__(self, choose: Choices, dtype: DType, *, special: bool) -> None:
+    def __init__(self, choose: Choices, dtype: DType, *, special: bool, large: bool = False) -> None:
         self.choose, self.dtype, self.special = choose, dtype, special
-        self._most_elements = _MOST_ELEMENTS_IF_LARGE if choose.wants("large") else _MOST_ELEMENTS
+        self._most_elements = _MOST_ELEMENTS_IF_LARGE if large or choose.wants("large") else _MOST_ELEMENTS
         self.inputs: dict[str, Tensor] = {}
         self.nodes: list[Node] = []
         self.types: dict[str, TensorType] = {}
@@ -122,16 +122,42 @@ class Builder:
         return () if expectation.rule else expectation.facts[-1].results
 
     def finish(self) -> Case:
-        """Every result that nothing reads is an output, and now and then one that something does."""
-        choose, read = self.choose, {name for node in self.nodes for name in node.operands()}
-        results = [name for node in self.nodes for name in node.outputs]
-        outputs = tuple(name for name in results if name not in read or choose.chance(0.12))
+        """Inputs and outputs are not always listed in the order in which nodes use them."""
+        choose, outputs = self.choose, self._outputs()
+        if choose.scope.fed_parameters and choose.chance_of("fed-parameter", 0.1):
+            self._hold_parameter()
+        inputs = self.inputs
+        if choose.chance(0.2):
+            inputs, outputs = dict(choose.shuffled(list(inputs.items()))), choose.shuffled(outputs)
         shown = presentation_of(choose, max(map(self._first_opset, self.nodes)))
         if choose.chance(0.6):  # Without the optimiser, a graph is little more than its nodes.
             shown = replace(shown, optimize=max(choose.scope.optimize))
         if choose.chance(0.25):  # And many passes need known shapes.
             shown = replace(shown, extents=choose.scope.extents[0])
-        return with_forms_and_memory(choose, Case(self.inputs, tuple(self.nodes), outputs, shown).pruned())
+        return with_forms_and_memory(choose, Case(inputs, tuple(self.nodes), tuple(outputs), shown).pruned())
+
+    def _outputs(self) -> list[str]:
+        """What nothing reads, and now and then what something does. Of a node's several results, some may go unused."""
+        choose, read = self.choose, {name for node in self.nodes for name in node.operands()}
+        outputs, shown = [], choose.pick((0.08, 0.08, 0.08, 0.5))
+        for node in self.nodes:
+            given = [name for name in node.outputs if name not in read or choose.chance(shown)]
+            if len(node.outputs) > 1 and choose.chance(0.4):
+                given = choose.some(given, choose.between(int(read.isdisjoint(node.outputs)), len(node.outputs) - 1))
+            outputs += given
+        return outputs
+
+    def _hold_parameter(self) -> None:
+        """One parameter becomes a tensor, which passes cannot read if it is fed. Nodes with the same value share it."""
+        written = [(node, key) for node in self.nodes for key in feedable(node.op) if key not in node.references()]
+        if not written:
+            return
+        chosen, key = self.choose.pick(written)
+        value = chosen.args[key]
+        name = self.add_input(Tensor.of(value, DType.INT64), DType.INT64, constant=self.choose.chance(0.3))
+        for at, node in enumerate(self.nodes):
+            if node.op == chosen.op and node.args[key] == value:
+                self.nodes[at] = replace(node, args={**node.args, key: name})
 
     def _first_opset(self, node: Node) -> int:
         return first_opset(node, self.types[OPS[node.op].data(node.inputs)[0]].dtype, self.inputs)

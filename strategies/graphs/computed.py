@@ -3,15 +3,23 @@
 from math import prod
 
 from opconform.strategies.graphs.builder import Builder, fitting
-from opconform.strategies.graphs.nodes import any_node, apply, stretched
+from opconform.strategies.graphs.nodes import any_node, apply, result_of, stretched
 from opconform.strategies.shapes import shape_of_size, small_shape, widened
 from opconform.strategies.windows import slice_of
 
 
 def measured(graph: Builder, x: str, op: str) -> None:
-    """Shape inference: it shows only where the shape of a result is folded into a value."""
-    result = apply(graph, op, x)
-    graph.place(any_node(graph, "shape", result), result)
+    """Shape inference: it shows only where the shape of a result is folded into a value, or into a later shape."""
+    choose, result = graph.choose, result_of(graph, op, x)
+    if choose.chance(0.2):
+        result = apply(graph, graph.pick_op("transpose", "concat", "slice", "unsqueeze", "pad", "tile"), result)
+    if choose.chance(0.3):
+        graph.place(any_node(graph, "shape", result), result)
+    elif choose.chance(0.3):
+        value = graph.operand((), graph.types[result].dtype)
+        graph.add_node(graph.pick_op("full", "expand"), [value], {"shape": graph.add_node("shape", [result], {})})
+    else:
+        graph.add_node("shape", [result], {})
 
 
 def picked_from_shape(graph: Builder, x: str, op: str) -> None:

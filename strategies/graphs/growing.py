@@ -1,5 +1,6 @@
 """Graphs of two to nine ops, valid by construction."""
 
+from collections.abc import Callable
 from functools import partial
 
 from opconform.cases.dtypes import DType
@@ -12,13 +13,13 @@ from opconform.strategies.graphs.motifs import Motif, motifs_of
 from opconform.strategies.graphs.nodes import any_node, supplied
 from opconform.strategies.recipe import Draft
 from opconform.strategies.recipes import RECIPES
-from opconform.strategies.shapes import small_shape, with_axis, with_extent, with_wanted_extents
+from opconform.strategies.shapes import VECTOR_EDGES, small_shape, with_axis, with_extent, with_wanted_extents
 
-_MOTIF_SHARE = 0.75
+_MOTIF_SHARE = 0.9
 # An op beside itself or its inverse is what optimisers merge or cancel.
 _PARTNERS = {
     "squeeze": ("unsqueeze",),
-    "unsqueeze": ("squeeze", "expand", "concat"),
+    "unsqueeze": ("squeeze", "expand", "concat", "mul", "add"),
     "pad": ("slice",),
     "slice": ("pad", "concat"),
     "concat": ("slice", "select"),
@@ -31,20 +32,26 @@ _PARTNERS = {
 }
 
 
-def graph_of(choose: Choices) -> Case | None:
-    """Most start with a motif. Then motifs and single nodes are added until there are enough. None if too few fit."""
+def graph_of(choose: Choices, large: Callable[[int], Shape] | None = None) -> Case | None:
+    """Most start with a motif. Then motifs and single nodes are added until there are enough. None if too few fit.
+
+    `large` gives the first input's shape for a rank, in place of a small one.
+    """
     dtype, motifs = _dtype(choose), motifs_of(choose.scope.graph_ops)
-    graph = Builder(choose, dtype, special=choose.chance_of("special-values", 0.12))
+    graph = Builder(choose, dtype, special=choose.chance_of("special-values", 0.12), large=bool(large))
     motif = choose.pick(motifs) if motifs and choose.chance(_MOTIF_SHARE) else None
     constant = choose.wants(*CONSTANT_TRAITS) or choose.chance(0.12)
-    first = graph.add_input(with_wanted_extents(choose, _first_shape(choose, motif)), dtype, constant=constant)
+    shape = with_wanted_extents(choose, _first_shape(choose, motif))
+    first = graph.add_input(large(len(shape) or 1) if large else shape, dtype, constant=constant)
     if motif:
         graph.attempt(motif, first)
-    wanted = choose.pick((2, 2, 3, 2, 3, 4, 5, 4))
+    wanted = choose.pick((2, 3, 3, 2, 4, 4, 5, 5))
     for _ in range(3 * wanted):
         if len(graph.nodes) < wanted:
-            room_for_motif = motifs and len(graph.nodes) <= 3 and choose.chance(0.4)
+            room_for_motif = motifs and len(graph.nodes) <= 3 and choose.chance(0.6)
             graph.attempt(choose.pick(motifs) if room_for_motif else _grow, _source(graph))
+    if len(graph.nodes) >= 2 and choose.chance(0.15):  # A pass must keep what has a second reader.
+        graph.attempt(_grow, choose.pick(choose.pick(graph.nodes[:-1]).outputs))
     return graph.finish() if len(graph.nodes) >= 2 else None
 
 
@@ -62,6 +69,9 @@ def _first_shape(choose: Choices, motif: Motif | None) -> Shape:
         return with_extent(shape, choose.below(rank), 0)
     if rank > 1 and choose.chance(0.12):  # Equal extents hide a mixed-up axis from a pass's own checks.
         shape = (min(max(shape[0], 2), 3),) * rank
+    elif rank and choose.chance(0.08):  # Fused kernels have their own vector paths.
+        rest = tuple(small_shape(choose, rank - 1, 12))
+        shape = with_axis(rest, choose.position(rank), choose.pick(VECTOR_EDGES[:12]))
     if motif and motif.op in ("depth_to_space", "space_to_depth"):
         return draft.shape("x") if (draft := RECIPES[motif.op].using(choose, shape)) else shape
     if shape and motif and motif.op == "slice":

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from opconform.strategies.graphs import computed, idioms, rewrites
+from opconform.strategies.graphs import computed, idioms, neighbours, rewrites
 from opconform.strategies.graphs.builder import Builder
 
 
@@ -39,6 +39,8 @@ def _each(build: Callable[[Builder, str, str], None], ops: str, **start: Any) ->
 
 _PERMUTABLE = (3, 4, 4)  # Below rank 3, every perm is its own inverse.
 _MATRICES = (2, 2, 3, 4)
+_MOVERS = "reshape transpose squeeze unsqueeze expand tile concat slice pad select select_v2 gather split flatten"
+_RARER = "gather_elements gather_nd scatter_elements scatter_nd trilu one_hot arange nonzero depth_to_space"
 
 _MOTIFS = (
     *_each(rewrites.twice, "slice slice slice pad pad pad concat concat tile expand select"),
@@ -56,7 +58,7 @@ _MOTIFS = (
     *_each(rewrites.taken_from_concat, "select select slice split gather"),
     *_each(rewrites.twins, "select slice pad concat concat select_v2 gather reduce_sum trilu cast flatten shape"),
     *_each(rewrites.alike_constants, "concat select_v2"),
-    *_each(rewrites.folded, "reshape transpose slice gather"),
+    *_each(rewrites.folded, "reshape transpose slice gather pad tile expand concat"),
     *_each(rewrites.after_slice, "select select reshape matmul gather"),
     *_each(rewrites.after_expand, "reshape add select_v2 mul reduce_sum matmul gather"),
     *_each(rewrites.only_broadcasts, "add select_v2 mul"),
@@ -69,8 +71,16 @@ _MOTIFS = (
     *_each(rewrites.beside_movement, "reduce_sum reduce_sum reduce_sum cast cast mul mul equal matmul"),
     *_each(rewrites.beside_movement, "reduce_sum reduce_sum matmul mul", empty=0.8, ranks=_MATRICES),
     *_each(rewrites.from_views, "gather_elements gather_elements select_v2 gather matmul concat", needs="gather"),
-    *_each(rewrites.produced, "one_hot one_hot arange nonzero"),
-    *_each(computed.measured, "slice slice slice pad split gather flatten reduce_sum"),
+    *_each(neighbours.paired, f"{_MOVERS} {_RARER} space_to_depth one_hot", ranks=_MATRICES),
+    *_each(neighbours.with_arithmetic, "pad pad pad concat select_v2 slice expand gather transpose reshape"),
+    *_each(neighbours.with_arithmetic, "trilu one_hot scatter_elements scatter_nd split", ranks=_MATRICES),
+    *_each(neighbours.siblings, "reshape slice slice pad expand tile gather transpose unsqueeze select"),
+    *_each(neighbours.siblings, "matmul reduce_sum cast mul", ranks=_MATRICES),
+    *_each(neighbours.shared_constant, "add concat mul matmul gather", ranks=_MATRICES),
+    *_each(neighbours.steered, "gather gather_elements gather_nd scatter_nd one_hot select_v2", needs="cast"),
+    *_each(neighbours.filled, "add concat select_v2 pad cast mul reduce_sum scatter_nd", needs="full"),
+    *_each(computed.measured, f"{_MOVERS} slice slice slice", needs="shape"),
+    *_each(computed.measured, f"{_RARER} space_to_depth nonzero reduce_sum matmul add", needs="shape", ranks=_MATRICES),
     *_each(computed.picked_from_shape, "gather slice", needs="gather"),
     *_each(computed.shaped_like, "reshape reshape expand"),
     *_each(computed.from_extents, "reshape reshape expand"),

@@ -4,8 +4,11 @@ from dataclasses import replace
 from functools import partial
 from math import prod
 
-from opconform.cases.dtypes import DType
-from opconform.cases.model import Shape, Tensor
+import numpy as np
+
+from opconform.cases.dtypes import INT64_MAX, DType
+from opconform.cases.model import Dialect, Shape, Tensor
+from opconform.oracles.exactness import exact_range
 from opconform.strategies.choices import Choices
 from opconform.strategies.copying import concat_of
 from opconform.strategies.graphs.builder import EXACT_SUMS, Builder, fitting
@@ -16,6 +19,9 @@ from opconform.strategies.windows import pad_of, slice_of
 
 _MOST_OPERANDS = 6
 _MOST_IN_SOURCE = 20_000
+_MOST_LISTED = 1024
+_MAKERS = {"one_hot": 2, "arange": 2, "nonzero": 3, "depth_to_space": 4, "space_to_depth": 4}
+"""The ops that take few tensors as they come, each with how many extents it borrows from one."""
 
 
 def any_node(graph: Builder, op: str, x: str) -> Draft:
@@ -40,10 +46,8 @@ def usual_node(graph: Builder, op: str, x: str) -> Draft:
         return Draft(op, {"x": shape}, {"perm": tuple(perm[1:] + perm[:1] if perm == sorted(perm) else perm)})
     if op == "slice":
         axis = shape.index(max(shape)) if choose.chance(0.8) else choose.below(len(shape))
-        start, end = min(choose.pick((1, 0, 1, 2)), shape[axis] - 1), shape[axis] - choose.pick((0, 0, 1))
-        return slice_of(
-            shape, [(start, max(end, start + 1), choose.signed(axis, len(shape)), choose.pick((1, 2, 2, 3)))]
-        )
+        start, end, step = _usual_window(choose, shape[axis])
+        return slice_of(shape, [(start, end, choose.signed(axis, len(shape)), step)])
     if op == "pad":
         mode = "constant" if choose.chance(0.8) else choose.pick(choose.scope.pad_modes)
         return pad_of(shape, [(choose.pick((1, 0, 2)), choose.pick((0, 1))) for _ in shape], mode)
@@ -51,6 +55,26 @@ def usual_node(graph: Builder, op: str, x: str) -> Draft:
         axis = choose.below(len(shape))
         return concat_of(shape, choose.signed(axis, len(shape)), (shape[axis], choose.pick((shape[axis], 1, 2))))
     return any_node(graph, op, x)
+
+
+def _usual_window(choose: Choices, extent: int) -> tuple[int, int, int]:
+    """Bounds are also written from the end, or as a greatest length that the axis does not reach."""
+    start = min(choose.pick((1, 0, 1, 2)), extent - 1)
+    end, step = max(extent - choose.pick((0, 0, 1)), start + 1), choose.pick((1, 2, 1, 2, 3))
+    if choose.chance(0.4):
+        start = choose.signed(start, extent)
+        end = choose.pick((INT64_MAX, extent + 1, 2 * extent + 3)) if end == extent else end - extent
+    return start, end, step
+
+
+def result_of(graph: Builder, op: str, x: str) -> str:
+    """As `apply`, and also for an op that cannot read `x`. That gets operands of its own."""
+    if op not in _MAKERS:
+        return apply(graph, op, x)
+    draft = fitting(RECIPES[op].using(graph.choose, graph.shape(x)[: _MAKERS[op]]))
+    return graph.add_node(
+        op, [graph.operand(given, graph.types[x].dtype) for given in draft.inputs.values()], draft.args
+    )
 
 
 def apply(graph: Builder, op: str, x: str) -> str:
@@ -78,6 +102,31 @@ def made(graph: Builder, given: Shape | Tensor, dtype: DType) -> str:
     return graph.add_node(op, [supplied(graph, source, dtype)], draft.args)
 
 
+def calculated(graph: Builder, given: Tensor) -> str:
+    """These very elements, as the result of a cast, a comparison, or a sum with an offset."""
+    choose, op = graph.choose, graph.pick_op("cast", "equal" if given.dtype is DType.BOOL else "add")
+    fitting(given.size <= _MOST_LISTED)
+    numbers = given.numbers().astype(np.int64)
+    fitting(bool(np.all(np.abs(numbers.astype(float)) <= _MOST_IN_SOURCE)))
+    dtype = given.dtype if op == "add" else choose.pick(EXACT_SUMS)
+    fitting(dtype in choose.scope.dtypes)
+    if op == "cast":
+        return graph.add_node(op, [graph.operand(Tensor.of(numbers, dtype), dtype)], {"to": given.dtype.value})
+    offset = choose.pick((1, -1, 2)) if op == "add" else 1
+    source = graph.operand(Tensor.of(numbers - offset if op == "add" else numbers, dtype), dtype)
+    return graph.add_node(op, choose.shuffled([source, graph.constant(offset, dtype)]), {})
+
+
+def lone_constant(graph: Builder, x: str) -> str:
+    """Of one element, to stand beside `x`. Its rank may be the higher."""
+    choose, like = graph.choose, graph.types[x]
+    shape = (1,) * choose.pick((0, 0, 1, like.rank, like.rank + 1))
+    if choose.scope.dialect is Dialect.TOSA:
+        shape = (1,) * like.rank
+    value = choose.pick((2, 3, 1, 0, 2, -1 if exact_range(like.dtype)[0] else 3))
+    return graph.constant(np.full(shape, value), like.dtype)
+
+
 def stretched(choose: Choices, shape: Shape) -> Shape:
     """A larger shape that `shape` broadcasts to."""
     wider = widened(choose, shape)
@@ -102,7 +151,9 @@ def _elementwise(graph: Builder, op: str, x: str) -> Draft:
     choose, like = graph.choose, graph.types[x]
     shape = narrowed(choose, widened(choose, like.shape))
     other: Shape | Tensor = shape
-    if op == "add" and choose.chance(0.25):
+    if choose.chance(0.1):  # It may then be the same tensor, or an earlier one.
+        other = like.shape
+    elif op == "add" and choose.chance(0.25):
         other = graph.small(shape, like.dtype, 0, 0)
     elif op == "mul":
         other = graph.small(shape, like.dtype, *choose.pick(((2, 5), (1, 1), (0, 1), (2, 2), (1, 3))))

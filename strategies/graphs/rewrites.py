@@ -10,7 +10,6 @@ from opconform.cases.ops import OPS
 from opconform.strategies.graphs.builder import Builder, fitting
 from opconform.strategies.graphs.no_ops import near_no_op
 from opconform.strategies.graphs.nodes import apply, made, stretched, usual_node
-from opconform.strategies.recipes import RECIPES
 from opconform.strategies.shapes import narrowed, shape_of_size, with_axis
 from opconform.strategies.windows import pad_of, slice_of
 
@@ -30,9 +29,11 @@ _MOVING = (
 
 
 def twice(graph: Builder, x: str, op: str) -> None:
-    """Fusion: an op on its own result, with other parameters or the very same."""
+    """Fusion: an op on its own result, with other parameters or the very same, perhaps across a third node."""
     first = apply(graph, op, x)
     node = graph.nodes[-1]
+    if graph.choose.chance(0.2):
+        first = apply(graph, graph.pick_op(op, op, "add", "mul", "cast"), first)
     if op != "concat" and graph.choose.chance(0.5 if op == "transpose" else 0.2):
         graph.add_node(op, [first if name == x else name for name in node.inputs], node.args)
     else:
@@ -273,11 +274,3 @@ def beside_movement(graph: Builder, x: str, op: str) -> None:
 def from_views(graph: Builder, x: str, op: str) -> None:
     """Kernels have paths for operands that are expanded or cut out of others: conditions and indices too."""
     graph.place(usual_node(graph, op, x), x, partial(made, graph))
-
-
-def produced(graph: Builder, x: str, op: str) -> None:
-    """An op that makes a tensor out of indices or numbers, for another to read."""
-    draft = fitting(RECIPES[op].using(graph.choose, graph.shape(x)[:2]))
-    operands = [graph.operand(given, graph.types[x].dtype) for given in draft.inputs.values()]
-    result = graph.add_node(op, operands, draft.args)
-    apply(graph, graph.pick_op("unsqueeze", "transpose", "reshape", "slice", "cast", "matmul", "reduce_sum"), result)
