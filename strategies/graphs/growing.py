@@ -45,10 +45,10 @@ def graph_of(choose: Choices, large: Callable[[int], Shape] | None = None) -> Ca
     first = graph.add_input(large(len(shape) or 1) if large else shape, dtype, constant=constant)
     if motif:
         graph.attempt(motif, first)
-    wanted = choose.pick((2, 3, 3, 2, 4, 4, 5, 5))
+    wanted = choose.pick((2, 3, 3, 4, 4, 5, 5, 6))
     for _ in range(3 * wanted):
         if len(graph.nodes) < wanted:
-            room_for_motif = motifs and len(graph.nodes) <= 3 and choose.chance(0.6)
+            room_for_motif = motifs and len(graph.nodes) <= 4 and choose.chance(0.7)
             graph.attempt(choose.pick(motifs) if room_for_motif else _grow, _source(graph))
     if len(graph.nodes) >= 2 and choose.chance(0.15):  # A pass must keep what has a second reader.
         graph.attempt(_grow, choose.pick(choose.pick(graph.nodes[:-1]).outputs))

@@ -13,6 +13,7 @@ _ARITHMETIC = ("add", "mul", "add", "mul", "cast", "equal", "reduce_sum")
 _READERS = (
     *("transpose", "reshape", "slice", "concat", "gather", "pad", "expand", "select", "unsqueeze", "split"),
     *("tile", "flatten", "select_v2", "gather_elements", "trilu", "matmul", "reduce_sum", "cast", "add", "mul"),
+    *("scatter_elements", "scatter_nd", "gather_nd"),
 )
 
 
@@ -20,7 +21,7 @@ def paired(graph: Builder, x: str, op: str) -> None:
     """An op's result is read by one of those that passes look for, which may have a reader in its turn."""
     y = result_of(graph, op, x)
     for _ in range(graph.choose.pick((1, 2))):
-        y = apply(graph, graph.pick_op(*_READERS), y)
+        y = apply(graph, "squeeze" if 1 in graph.shape(y) and graph.choose.chance(0.2) else graph.pick_op(*_READERS), y)
 
 
 def with_arithmetic(graph: Builder, x: str, op: str) -> None:
@@ -37,6 +38,24 @@ def _arithmetic(graph: Builder, x: str) -> str:
     if op in ("cast", "reduce_sum") or graph.choose.chance(0.35):
         return apply(graph, op, x)
     return graph.add_node(op, graph.choose.shuffled([x, lone_constant(graph, x)]), {})
+
+
+def after_broadcast(graph: Builder, x: str, op: str) -> None:
+    """Hoisting: a node moves onto the operands of one that broadcasts, which differ in their extents or their rank."""
+    choose, like = graph.choose, graph.types[x]
+    maker = graph.pick_op("add", "mul", "add", "mul", "select_v2", "matmul", "equal")
+    if maker in ("select_v2", "matmul"):
+        y = apply(graph, maker, x)
+    else:
+        shape = tuple(choose.pick((extent, 1)) for extent in like.shape) if choose.chance(0.6) else None
+        other = graph.small(shape or narrowed(choose, like.shape), like.dtype)
+        y = graph.add_node(maker, choose.shuffled([x, graph.operand(other, like.dtype)]), {})
+    apply(graph, op, y)
+
+
+def into_arithmetic(graph: Builder, x: str, op: str) -> None:
+    """An op that makes a mask, a table or positions, for a product or a sum that could do without it."""
+    apply(graph, graph.pick_op("matmul", "matmul", "mul", "reduce_sum", "cast"), result_of(graph, op, x))
 
 
 def siblings(graph: Builder, x: str, op: str) -> None:

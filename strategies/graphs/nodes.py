@@ -14,7 +14,7 @@ from opconform.strategies.copying import concat_of
 from opconform.strategies.graphs.builder import EXACT_SUMS, Builder, fitting
 from opconform.strategies.recipe import Draft
 from opconform.strategies.recipes import RECIPES
-from opconform.strategies.shapes import narrowed, shape_of_size, small_shape, widened
+from opconform.strategies.shapes import narrowed, shape_of_size, small_shape, widened, with_axis
 from opconform.strategies.windows import pad_of, slice_of
 
 _MOST_OPERANDS = 6
@@ -60,17 +60,19 @@ def usual_node(graph: Builder, op: str, x: str) -> Draft:
 def _usual_window(choose: Choices, extent: int) -> tuple[int, int, int]:
     """Bounds are also written from the end, or as a greatest length that the axis does not reach."""
     start = min(choose.pick((1, 0, 1, 2)), extent - 1)
-    end, step = max(extent - choose.pick((0, 0, 1)), start + 1), choose.pick((1, 2, 1, 2, 3))
-    if choose.chance(0.4):
+    end, step = max(extent - choose.pick((0, 0, 1)), start + 1), choose.pick((1, 2, 1, 2, 1, 3))
+    if choose.chance(0.5):
         start = choose.signed(start, extent)
         end = choose.pick((INT64_MAX, extent + 1, 2 * extent + 3)) if end == extent else end - extent
     return start, end, step
 
 
 def result_of(graph: Builder, op: str, x: str) -> str:
-    """As `apply`, and also for an op that cannot read `x`. That gets operands of its own."""
+    """As `apply`, with more rare parameters. An op that cannot read `x` gets operands of its own."""
+    if op == "squeeze" and 1 not in (shape := graph.shape(x)):
+        x = graph.operand(with_axis(shape, graph.choose.below(len(shape) + 1), 1), graph.types[x].dtype)
     if op not in _MAKERS:
-        return apply(graph, op, x)
+        return graph.place(any_node(graph, op, x), x) if graph.choose.chance(0.25) else apply(graph, op, x)
     draft = fitting(RECIPES[op].using(graph.choose, graph.shape(x)[: _MAKERS[op]]))
     return graph.add_node(
         op, [graph.operand(given, graph.types[x].dtype) for given in draft.inputs.values()], draft.args

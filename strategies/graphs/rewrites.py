@@ -104,7 +104,7 @@ def rejoined(graph: Builder, x: str, op: str) -> None:
         pieces, axis = list(graph.nodes[-1].outputs), graph.nodes[-1].args["axis"] % len(shape)
     if choose.chance(0.2):  # A piece is left out, or comes twice.
         pieces[choose.below(len(pieces))] = choose.pick(pieces)
-    if len(set(map(graph.shape, pieces))) == 1 and choose.chance(0.3):
+    if len(set(map(graph.shape, pieces))) == 1 and choose.chance(0.5):
         axis = choose.below(len(shape))
     graph.add_node("concat", choose.some(pieces, len(pieces)), {"axis": choose.signed(axis, len(shape))})
 
