@@ -11,7 +11,8 @@ from opconform.cases.fill import Fill, Pattern
 from opconform.cases.model import Case, Node, Shape, Tensor, TensorType
 from opconform.cases.ops import OPS, declaration
 from opconform.oracles.evaluate import TooLargeError, expect
-from opconform.oracles.opsets import first_opset
+from opconform.oracles.opsets import first_opset, stances_in
+from opconform.oracles.rules import Stance
 from opconform.strategies.choices import Choices
 from opconform.strategies.dressing import contents, feedable, scalar_of
 from opconform.strategies.presenting import presentation_of, with_forms_and_memory
@@ -106,7 +107,7 @@ class Builder:
         self.types.update(zip(node.outputs, results, strict=True))
         return self.choose.pick(node.outputs)
 
-    def _results_of(self, node: Node) -> Sequence[TensorType]:
+    def _results_of(self, node: Node) -> Sequence[TensorType] | None:
         """None, if the node breaks a rule."""
         op = declaration(node.op)
         if node.references() or op.value_rules or not op.result_types:
@@ -115,11 +116,15 @@ class Builder:
             types = {name: self.types[name] for name in node.inputs}
             stand_ins = {name: self.inputs.get(name) or Tensor(each.dtype, each.shape) for name, each in types.items()}
             case = Case(stand_ins, (node,), node.outputs)
+        return self._expected(case)
+
+    def _expected(self, case: Case) -> Sequence[TensorType] | None:
+        """The results of its last node, if it is valid."""
         try:
             expectation = expect(case, self.choose.scope.dialect, values=False)
         except TooLargeError:
-            return ()
-        return () if expectation.rule else expectation.facts[-1].results
+            return None
+        return None if expectation.rule else expectation.facts[-1].results
 
     def finish(self) -> Case:
         """Inputs and outputs are not always listed in the order in which nodes use them."""
@@ -134,7 +139,10 @@ class Builder:
             shown = replace(shown, optimize=max(choose.scope.optimize))
         if choose.chance(0.25):  # And many passes need known shapes.
             shown = replace(shown, extents=choose.scope.extents[0])
-        return with_forms_and_memory(choose, Case(inputs, tuple(self.nodes), tuple(outputs), shown).pruned())
+        case = Case(inputs, tuple(self.nodes), tuple(outputs), shown).pruned()
+        if Stance.UNSPECIFIED in stances_in(shown.opset).values() and self._expected(case) is None:
+            case = replace(case, presentation=replace(shown, opset=max(choose.scope.opsets)))  # That one settles it.
+        return with_forms_and_memory(choose, case)
 
     def _outputs(self) -> list[str]:
         """What nothing reads, and now and then what something does. Of a node's several results, some may go unused."""
