@@ -50,23 +50,24 @@ def replay(
             except InputError as error:
                 errors.append(f"{each.name}: {error}")
                 continue
-            if not trial.case.stands_alone or (elements := elements + _elements(trial)) > MAX_ELEMENTS:
-                done.append(_settle(triage, each, tester.rerun(trial, fresh=True), shrinking=shrinking, strict=strict))
+            if not trial.case.stands_alone or (elements := elements + elements_of(trial)) > MAX_ELEMENTS:
+                done.append(settle(triage, each, tester.rerun(trial, fresh=True), shrinking=shrinking, strict=strict))
             else:
                 ready.append((each, trial))
         list(tester.run([trial for _, trial in ready], alone=lambda trial: True))
-        done += [_settle(triage, each, trial, shrinking=shrinking, strict=strict) for each, trial in ready]
+        done += [settle(triage, each, trial, shrinking=shrinking, strict=strict) for each, trial in ready]
         triage.emit(Event(errors=tuple(errors)))
     errors = [each.error for each in done if each.error]
     triage.emit(Event(replays=tuple(each.row for each in done), repeats=triage.flush(), errors=tuple(errors)))
     return done
 
 
-def _elements(trial: Trial) -> int:
+def elements_of(trial: Trial) -> int:
     return sum(array.size for array in trial.expectation.values.values())
 
 
-def _settle(triage: Triage, stored: Stored, trial: Trial, *, shrinking: bool, strict: bool) -> Replayed:
+def settle(triage: Triage, stored: Stored, trial: Trial, *, shrinking: bool, strict: bool) -> Replayed:
+    """Takes a trial that has run to its known failures and confirmed bugs."""
     spec = triage.tester.target.spec
     trial = _persist(triage, stored.fixture, trial)
     bugs = _bugs(triage, stored.fixture, trial, shrinking=shrinking)

@@ -24,11 +24,15 @@ def check_faithful(
     types = {**whole.inputs, **evaluation.types}
     _check_stated_types(model, {**types, **{name: types[to] for name, to in aliases.items() if to in types}})
     if not evaluation.must_refuse:
-        _check_well_formed(model)
-    if opset_of(model) < NEGATIVES_OPSET and "negative-axis" in case_traits(whole, evaluation.facts):
-        raise ValueError(f"an axis is negative, which ONNX defines only from opset {NEGATIVES_OPSET}")
+        check_well_formed(model)
+    check_axes(opset_of(model), whole, evaluation)
     if evaluation.broken_rule:
         _check_really_broken(model, case, evaluation, guessed_extents=guessed_extents)
+
+
+def check_axes(opset: int, case: Case, evaluation: Evaluation) -> None:
+    if opset < NEGATIVES_OPSET and "negative-axis" in case_traits(case, evaluation.facts):
+        raise ValueError(f"an axis is negative, which ONNX defines only from opset {NEGATIVES_OPSET}")
 
 
 def _check_stated_types(model: onnx.ModelProto, types: Mapping[str, TensorType]) -> None:
@@ -54,7 +58,7 @@ def _check_stated_types(model: onnx.ModelProto, types: Mapping[str, TensorType])
                 raise ValueError(f"{info.name}: the model states {stated_type}, but it is {true}")
 
 
-def _check_well_formed(model: onnx.ModelProto) -> None:
+def check_well_formed(model: onnx.ModelProto) -> None:
     """Each node has the inputs, attributes and dtypes of its opset. Shapes are for the oracles to judge."""
     bare = onnx.ModelProto()
     bare.CopyFrom(model)

@@ -1,7 +1,6 @@
 """From an ONNX file, and the test data beside it, to cases."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -18,8 +17,9 @@ from opconform.cases.schema import MAX_NODES, MAX_OPERANDS, MAX_RANK
 from opconform.targets.onnx.importing.checks import GIVE_DATA, check_faithful
 from opconform.targets.onnx.importing.nodes import RAISERS, translate
 from opconform.targets.onnx.importing.oracle import Oracle
-from opconform.targets.onnx.importing.translation import Translation, tensor_of
+from opconform.targets.onnx.importing.translation import Translation, needed_part, tensor_of
 from opconform.targets.onnx.lowering import DOMAINS, OPSETS, opset_of, shape_in
+from opconform.targets.onnx.schemas import NEWEST_OPSET
 
 _UNKNOWN_EXTENTS = (3, 1, 2, 4)
 _MOST_TRIES = 12
@@ -29,16 +29,16 @@ _TOO_MANY = f"graph: past the limit of {MAX_NODES} nodes or {MAX_OPERANDS} opera
 def read_model(path: Path, oracle: Oracle) -> list[tuple[str, Case]]:
     """A named case for each `test_data_set_*` folder beside the model or, with none, one case with our own fills."""
     content = read_bytes(path)
-    model = _parse(onnx.ModelProto(), content, path)
+    model = parse(onnx.ModelProto(), content, path)
     folders = sorted(path.parent.glob("test_data_set_*"))
     cases = []
     for folder in folders:
-        feeds = {info.name: _read_tensor(folder / f"input_{at}.pb") for at, info in enumerate(_fed(model))}
+        feeds = {info.name: _read_tensor(folder / f"input_{at}.pb") for at, info in enumerate(fed_inputs(model))}
         cases.append((str(folder if len(folders) > 1 else path), case_from(model, feeds, str(path), oracle, content)))
     return cases or [(str(path), case_from(model, {}, str(path), oracle, content))]
 
 
-def _parse(message: Any, content: bytes, path: Path) -> Any:
+def parse(message: Any, content: bytes, path: Path) -> Any:
     try:
         message.ParseFromString(content)
     except DecodeError as error:
@@ -48,7 +48,7 @@ def _parse(message: Any, content: bytes, path: Path) -> Any:
 
 def _read_tensor(path: Path) -> Array:
     try:
-        return tensor_of(_parse(onnx.TensorProto(), read_bytes(path), path)).array()
+        return tensor_of(parse(onnx.TensorProto(), read_bytes(path), path)).array()
     except ValueError as error:
         raise InputError(f"{path}: {error}") from error
 
@@ -75,18 +75,22 @@ def _check_readable(model: onnx.ModelProto) -> None:
         raise ValueError(_TOO_MANY)
     if lacking := {node.op_type for node in graph.node if node.domain not in DOMAINS or node.op_type not in RAISERS}:
         raise ValueError(f"opconform lacks the op {', '.join(sorted(lacking))}; it reads {', '.join(sorted(RAISERS))}")
-    if not 1 <= opset_of(model) <= (last := onnx.defs.onnx_opset_version()):
-        raise ValueError(f"opset_import: names no opset of ONNX from 1 to {last}")
+    check_opset(model)
 
 
-def _fed(model: onnx.ModelProto) -> list[onnx.ValueInfoProto]:
+def check_opset(model: onnx.ModelProto) -> None:
+    if not 1 <= opset_of(model) <= NEWEST_OPSET:
+        raise ValueError(f"opset_import: names no opset of ONNX from 1 to {NEWEST_OPSET}")
+
+
+def fed_inputs(model: onnx.ModelProto) -> list[onnx.ValueInfoProto]:
     initializers = {each.name for each in model.graph.initializer}
     return [each for each in model.graph.input if each.name not in initializers]
 
 
 def _fitted(model: onnx.ModelProto, feeds: Mapping[str, Array], oracle: Oracle) -> Case:
     """With the first extent that suits the model in place of those that are unknown."""
-    shapes = [shape_in(info) or () for info in _fed(model) if info.name not in feeds]
+    shapes = [shape_in(info) or () for info in fed_inputs(model) if info.name not in feeds]
     if all(isinstance(extent, int) for shape in shapes for extent in shape):
         return _translated(model, feeds, None, oracle)
     known = [extent for shape in shapes for extent in shape if isinstance(extent, int) and extent > 0]
@@ -101,7 +105,7 @@ def _fitted(model: onnx.ModelProto, feeds: Mapping[str, Array], oracle: Oracle) 
 
 
 def _translated(model: onnx.ModelProto, feeds: Mapping[str, Array], unknown: int | None, oracle: Oracle) -> Case:
-    graph, fed = model.graph, _fed(model)
+    graph, fed = model.graph, fed_inputs(model)
     inputs = {each.name: tensor_of(each, constant=True) for each in graph.initializer}
     for position, info in enumerate(fed):
         inputs[info.name] = Tensor.of(feeds[info.name]) if info.name in feeds else _filled(info, position, unknown or 0)
@@ -111,22 +115,15 @@ def _translated(model: onnx.ModelProto, feeds: Mapping[str, Array], unknown: int
     for at, node in enumerate(graph.node):
         try:
             translate(translation, node)
-        except (KeyError, IndexError, TypeError) as error:
-            raise ValueError(
-                f"node[{at}] ({node.op_type}): lacks an input or attribute, or has a malformed one ({error})"
-            ) from error
         except ValueError as error:
             raise ValueError(f"node[{at}] ({node.op_type}): {error}") from error
     presentation = Presentation(
         max(opset_of(model), OPSETS[0]), True, extents=_extents(fed), spelling=translation.spelling
     )
     whole = translation.finish([each.name for each in graph.output], presentation)
-    needed = whole.pruned()
-    if len(needed.nodes) > MAX_NODES:
+    case = needed_part(whole)
+    if len(case.nodes) > MAX_NODES:
         raise ValueError(_TOO_MANY)
-    # The model asks for each of its inputs, even one that it does not read or that became a parameter's value.
-    inputs = {name: tensor for name, tensor in whole.inputs.items() if name in needed.inputs or not tensor.constant}
-    case = replace(needed, inputs=inputs)
     check_faithful(model, whole, case, translation, guessed_extents=unknown is not None)
     return case
 

@@ -24,7 +24,10 @@ def translate(model: Translation, node: onnx.NodeProto) -> None:
     source = model.source(node)
     if unread := sorted(source.attributes.keys() - set(_ATTRIBUTES.get(node.op_type, ()))):
         raise ValueError(f"opconform lacks its attribute {unread[0]}")
-    RAISERS[node.op_type](model, source)
+    try:
+        RAISERS[node.op_type](model, source)
+    except (KeyError, IndexError, TypeError) as error:
+        raise ValueError(f"lacks an input or attribute, or has a malformed one ({error})") from error
 
 
 def _gather(model: Translation, node: Source) -> None:

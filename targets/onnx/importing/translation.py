@@ -1,7 +1,7 @@
 """A case under construction, from the nodes of an ONNX model."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -31,6 +31,13 @@ def tensor_of(proto: onnx.TensorProto, *, constant: bool = False) -> Tensor:
         raise ValueError(f"tensor {proto.name}: opconform lacks the dtype {error}") from error
     except (TypeError, KeyError, ValueError) as error:
         raise ValueError(f"tensor {proto.name}: is malformed ({error})") from error
+
+
+def needed_part(whole: Case) -> Case:
+    """A model asks for each of its inputs, even one that it does not read or that became a parameter's value."""
+    needed = whole.pruned()
+    inputs = {name: tensor for name, tensor in whole.inputs.items() if name in needed.inputs or not tensor.constant}
+    return replace(needed, inputs=inputs)
 
 
 @dataclass(frozen=True)
