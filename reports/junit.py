@@ -1,4 +1,7 @@
-"""JUnit XML: a conformance table. Each claim and stored fixture is a test case, and each bug one failure."""
+"""JUnit XML: a conformance table. Each claim and stored fixture is a test case, and each bug one failure.
+
+It keeps to `junit-10.xsd` of Jenkins's xUnit plugin, which refuses a file with any other attribute.
+"""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -16,7 +19,7 @@ _RUN = "opconform"
 
 
 def junit(results: Results, folder: Path) -> bytes:
-    root = ElementTree.Element("testsuites", name=_RUN, time=str(results.seconds))
+    root = ElementTree.Element("testsuites", name=_RUN, time=f"{results.seconds:.3f}")
     suites: dict[str, ElementTree.Element] = {}
     for suite, name, result, message, text in _tests(results, folder):
         if suite not in suites:
@@ -31,6 +34,7 @@ def junit(results: Results, folder: Path) -> bytes:
     for parent in (root, *suites.values()):
         for key, tag in (("tests", "testcase"), ("failures", "failure"), ("errors", "error"), ("skipped", "skipped")):
             parent.set(key, str(len(parent.findall(f".//{tag}"))))
+    del root.attrib["skipped"]  # Jenkins's schema allows it only on a suite.
     ElementTree.indent(root)
     document: bytes = ElementTree.tostring(root, encoding="utf-8", xml_declaration=True)
     return document
