@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from opconform.harness.results.record import Notice, Results
+from opconform.harness.results.releases import Upgrade, upgrades
+from opconform.reports import upgrade as wording
 from opconform.reports.terminal import cell_text, evidence, leads
 from opconform.reports.text import (
     ACCEPTING,
@@ -20,6 +22,7 @@ from opconform.reports.text import (
 
 _DETAILED = 30
 """A job summary is limited to 1 MiB."""
+_MOST_LISTED = 500
 
 
 def inline(text: str) -> str:
@@ -52,6 +55,8 @@ def _sections(results: Results, folder: Path) -> Iterator[str]:
     yield f"# opconform: {headline(results)}"
     yield f"{severities(results)} {extent(results)}.".lstrip()
     yield from (block(error.splitlines()[-20:]) for error in results.errors[:_DETAILED])
+    for upgrade in upgrades(results):
+        yield from _upgrade(upgrade)
     unable = results.unable
     yield from _notices("Nothing checked", results.unchecked)
     yield from _notices("Lost coverage", results.lost)
@@ -107,6 +112,18 @@ def _sections(results: Results, folder: Path) -> Iterator[str]:
     )
 
 
+def _upgrade(upgrade: Upgrade) -> Iterator[str]:
+    yield f"## {wording.question(upgrade, inline)}"
+    yield f"**{wording.verdict(upgrade)}** {wording.tally(upgrade)}"
+    rows = [[wording.FALLS, "", inline(each.subject), inline(each.text)] for each in upgrade.falls]
+    for effect, bugs in wording.groups(upgrade).items():
+        for each in bugs:
+            grounds = inline(wording.grounds(upgrade, each))
+            rows.append([wording.HEADINGS[effect], each.finding.graded, inline(wording.name(upgrade, each)), grounds])
+    if rows:
+        yield table([["The newer release", "Severity", "What", "Grounds"], *rows[:_MOST_LISTED]])
+
+
 def _notices(heading: str, notices: Sequence[Notice]) -> Iterator[str]:
     places = (" on ".join(map(inline, filter(None, (each.subject, each.target)))) for each in notices)
     return _listed(heading, [f"{place}: {inline(each.text)}" for place, each in zip(places, notices, strict=True)])
@@ -115,4 +132,4 @@ def _notices(heading: str, notices: Sequence[Notice]) -> Iterator[str]:
 def _listed(heading: str, items: Sequence[str]) -> Iterator[str]:
     if items:
         yield f"## {heading}"
-        yield "\n".join(f"- {item}".rstrip() for item in items[:500])
+        yield "\n".join(f"- {item}".rstrip() for item in items[:_MOST_LISTED])

@@ -13,8 +13,14 @@ import jinja2
 from markupsafe import Markup
 
 from opconform.cases.traits import TRAITS
-from opconform.harness.results.record import Cell, ReplayResult, Results
-from opconform.reports import text
+from opconform.harness.judging.severity import Severity
+from opconform.harness.judging.verdict import Kind
+from opconform.harness.results.record import Cell, ReplayResult, Results, TargetInfo
+from opconform.harness.results.releases import upgrades
+from opconform.reports import text, upgrade
+from opconform.reports.cards import Card, anchor, cards, target_infos, target_rows
+from opconform.reports.commands import Commands, program
+from opconform.reports.grids import grids
 
 _TEMPLATES = Path(__file__).parent / "templates"
 _RANKS = range(11)
@@ -41,34 +47,56 @@ def _template() -> jinja2.Template:
         ),
     )
     environment.filters["number"] = "{:,}".format
+    environment.globals |= {
+        "anchor": anchor,
+        "grids": grids,
+        "ranks": _RANKS,
+        "text": text,
+        "traits": TRAITS,
+        "wording": upgrade,
+    }
     return environment.get_template("report.html")
 
 
 def page(results: Results, folder: Path) -> str:
     script = (_TEMPLATES / "report.js").read_text()
-    targets = list(
-        dict.fromkeys([*(cell.target for cell in results.cells), *(info.target for info in results.targets)])
-    )
-    by_target = {target: [cell for cell in results.cells if cell.target == target] for target in targets}
+    shown, infos = cards(results), target_infos(results)
+    by_target = {info.target: [cell for cell in results.cells if cell.target == info.target] for info in infos}
+    ops = list(dict.fromkeys(cell.op for cell in results.cells))
     return _template().render(
         results=results,
-        folder=folder,
-        text=text,
-        targets=targets,
-        infos={info.target: info for info in results.targets},
-        ops=list(dict.fromkeys(cell.op for cell in results.cells)),
+        folder=folder.absolute(),
+        commands=Commands(results, folder),
+        program=program(),
+        infos=infos,
+        rows=target_rows(results, shown),
+        upgrades=upgrades(results),
+        cards=shown,
+        choices=_choices(infos, ops, shown),
+        ops=ops,
         cells={(cell.target, cell.op): cell for cell in results.cells},
-        new=results.new_bugs,
-        known=results.known,
+        bugs=Counter((card.finding.target, op, card.status) for card in shown for op in card.ops),
+        limited={target: cells for target, cells in by_target.items() if any(cell.limits for cell in cells)},
         replays=sorted(results.replays, key=lambda row: row.result is ReplayResult.PASSED)[:_MOST_KEPT_SHOWN],
         heat={target: _heat_map(cells) for target, cells in by_target.items() if any(cell.reach for cell in cells)},
         gaps={target: _gaps(cells) for target, cells in by_target.items()},
-        ranks=_RANKS,
-        traits=TRAITS,
         style=Markup((_TEMPLATES / "report.css").read_text()),
         script=Markup(script),
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
+
+
+def _choices(infos: Sequence[TargetInfo], ops: Sequence[str], shown: Sequence[Card]) -> dict[str, list[str]]:
+    """For each filter, the values that this run has."""
+    kinds = {kind for card in shown for kind in card.kinds}
+    severities = {card.finding.graded for card in shown}
+    return {
+        "target": [info.target for info in infos],
+        "op": list(dict.fromkeys([*ops, *(op for card in shown for op in card.ops)])),
+        "status": list(dict.fromkeys(card.status for card in shown)),
+        "kind": [each for each in Kind if each in kinds],
+        "severity": [each for each in Severity if each in severities],
+    }
 
 
 def _heat_map(cells: Sequence[Cell]) -> dict[str, list[Square]]:
@@ -85,8 +113,8 @@ def _heat_map(cells: Sequence[Cell]) -> dict[str, list[Square]]:
     }
 
 
-def _gaps(cells: Sequence[Cell]) -> list[tuple[str, str, int, list[str]]]:
-    """What was not judged: its status, the reason, how many cases, and in which ops."""
+def _gaps(cells: Sequence[Cell]) -> list[tuple[str, str, Counter[str]]]:
+    """What was not judged: its status, the reason, and how many cases in each op."""
     gaps: dict[tuple[str, str], Counter[str]] = {}
     for cell in cells:
         found = {
@@ -101,5 +129,4 @@ def _gaps(cells: Sequence[Cell]) -> list[tuple[str, str, int, list[str]]]:
             for reason, count in reasons.items():
                 if count:
                     gaps.setdefault((status, reason), Counter())[cell.op] += count
-    rows = [(status, reason, ops.total(), list(ops)) for (status, reason), ops in gaps.items()]
-    return sorted(rows, key=lambda row: -row[2])
+    return sorted(((*key, ops) for key, ops in gaps.items()), key=lambda row: -row[2].total())

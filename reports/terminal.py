@@ -10,11 +10,13 @@ from typing import TextIO
 
 from opconform.harness.findings.finding import Finding
 from opconform.harness.results.record import UNJUDGED, Cell, ReplayResult, Results
+from opconform.harness.results.releases import Effect, Upgrade, upgrades
+from opconform.reports import upgrade as wording
+from opconform.reports.commands import Commands
 from opconform.reports.text import (
     ACCEPTING,
     also,
     came_back,
-    commands,
     duration,
     extent,
     findings_in,
@@ -87,6 +89,7 @@ def summary(results: Results, folder: Path) -> str:
             f"{headline(results)}. {severities(results)}".rstrip(),
             f"{extent(results)}. Report: {folder / 'report.html'}",
         ],
+        *(list(_upgrade(each)) for each in upgrades(results)),
     ]
     return visible("\n" + "\n\n".join("\n".join(lines) for lines in sections if lines))
 
@@ -172,6 +175,19 @@ def _known(results: Results) -> Iterator[str]:
         )
 
 
+def _upgrade(upgrade: Upgrade) -> Iterator[str]:
+    yield wording.question(upgrade)
+    if upgrade.falls:
+        yield f"  {wording.FALLS}:"
+        yield from (f"    {each.subject}: {one_line(each.text, 600)}" for each in upgrade.falls)
+    for effect, bugs in wording.groups(upgrade).items():
+        yield f"  {wording.HEADINGS[effect]}:"
+        for each in bugs:
+            line = f"    {each.finding.graded}: {wording.name(upgrade, each)}"
+            yield line if effect is Effect.SHARES else f"{line}; {wording.grounds(upgrade, each)}"
+    yield f"{wording.verdict(upgrade)} {wording.tally(upgrade)}"
+
+
 def details(finding: Finding) -> list[str]:
     lines = [f"NEW {title(finding)} [{marks(finding)}]"]
     if why := came_back(finding):
@@ -201,4 +217,4 @@ def evidence(finding: Finding) -> list[str]:
 def leads(results: Results, finding: Finding, folder: Path) -> list[str]:
     """Where else the bug shows, and how to see it again."""
     elsewhere = (f"also     {also(each, folder)}" for each in results.linked_to(finding))
-    return [*elsewhere, f"repeat   {commands(results, finding, folder)['repeat']}"]
+    return [*elsewhere, f"repeat   {Commands(results, folder).repeat(finding)}"]

@@ -1,10 +1,7 @@
 """Wording that the reports share, and the cleaning of text that came from targets and users."""
 
-import os
 import re
-import shlex
 from collections import Counter
-from collections.abc import Sequence
 from pathlib import Path
 
 from opconform.harness.findings.finding import Finding
@@ -61,22 +58,6 @@ def replay_folder(folder: Path) -> Path:
     return Path(f"{folder.resolve().name.lstrip('-~')}-replay")
 
 
-def commands(results: Results, finding: Finding, folder: Path, linked: Sequence[Finding] = ()) -> dict[str, str]:
-    """What a user can do with a finding, each as a line to paste into a shell in any folder."""
-    path, *others = (shlex.quote(str(folder.absolute() / each.fixture)) for each in (finding, *linked))
-    info = next((each for each in results.targets if each.target == finding.target), None)
-    # Results that came from another machine are best served by the target as it was typed.
-    target = shlex.quote(info.anchored if info and info.anchored and os.path.isdir(info.folder) else finding.target)
-    timeout = f" --timeout {info.timeout:f}".rstrip("0").rstrip(".") if info and info.timeout else ""
-    out = shlex.quote(str(replay_folder(folder)))
-    files = "".join(f" --op-file {shlex.quote(each)}" for each in results.op_files if os.path.isfile(each))
-    return {
-        "repeat": f"opconform replay {path}{files} --target {target} --no-known{timeout} --out {out}",
-        "export": f"opconform export {path}{files} --target {target}{timeout} --out {shlex.quote('bug-' + finding.id)}",
-        "keep": " ".join(["opconform promote", path, *others]) + files,
-    }
-
-
 def findings_in(results: Results, cell: Cell) -> list[Finding]:
     """Those that belong to the cell's op, or that only its search met."""
     ops = {each.op for each in results.cells if each.target == cell.target}
@@ -92,9 +73,10 @@ def headline(results: Results) -> str:
     """The run in one line."""
     new = results.new_bugs
     parts = [plural(len(new), "new finding") if new else "no new findings"]
-    if results.baseline and new:
-        tonight = sum(each.change == "new tonight" for each in new)
-        parts[0] += f" ({tonight} new tonight, {len(new) - tonight} still failing)"
+    changes = Counter(each.change for each in new)
+    if changes[""] < len(new):
+        unlabelled = f", {changes['']} with no baseline" if changes[""] else ""
+        parts[0] += f" ({changes['new tonight']} new tonight, {changes['still failing']} still failing{unlabelled})"
     if results.fixed:
         parts.append(f"{len(results.fixed)} fixed")
     if results.known:

@@ -2,21 +2,22 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from opconform.cases.arguments import Element
 from opconform.cases.dtypes import DType
 from opconform.cases.ops import OPS
-from opconform.cases.traits import structure
+from opconform.cases.traits import NodeFacts, structure
 from opconform.harness.findings.evidence import printable
 from opconform.harness.judging.tester import Trial
 from opconform.harness.judging.verdict import Kind, Status
-from opconform.harness.results.record import ANY, Cell, ClaimCount, LimitCounts, short_hash
+from opconform.harness.results.record import ANY, Cell, ClaimCount, LimitCounts, Reading, short_hash
 from opconform.oracles.limits.model import Limit
 from opconform.targets.runner import Decision, Foreign, Hung, Outputs
 
 _MOST_REASONS = 40
+_MOST_OPERANDS = 3
 _COUNTS = (
     "cases",
     "distinct",
@@ -36,6 +37,7 @@ def count_cell(target: str, op: str, trials: Iterable[Trial], *, delegates: bool
     reasons: Counter[str] = Counter()
     doubts: Counter[str] = Counter()
     readings: Counter[tuple[Limit, str]] = Counter()
+    nearest: dict[tuple[Limit, str], Reading] = {}
     valid: Counter[tuple[int, frozenset[str], frozenset[DType], bool]] = Counter()
     hashes, digest, compared, relaxed, delegated = [], 0, 0, 0, 0 if delegates else None
     for trial in trials:
@@ -69,10 +71,12 @@ def count_cell(target: str, op: str, trials: Iterable[Trial], *, delegates: bool
             delegated = (delegated or 0) + outcome.delegated
         elif isinstance(outcome, Decision) and delegated is not None:
             delegated += outcome.accepted
-        if trial.ruling:
-            readings.update(
-                (limit, f"{_place(limit, reading)} {_decision(trial)}") for limit, reading in trial.ruling.readings
-            )
+        for limit, size in trial.ruling.readings if trial.ruling else ():
+            side = limit, f"{_place(limit, size)} {_decision(trial)}"
+            readings[side] += 1
+            best = nearest.get(side)
+            if best is None or abs(size - limit.maximum) <= abs(best.size - limit.maximum):
+                nearest[side] = _nearer(limit.maximum, _reading(limit, size, nodes), best)
     traits: Counter[str] = Counter(dict.fromkeys(("zero-extent", "rank-0", "rank-5+"), 0))
     reach: Counter[tuple[int, str]] = Counter()
     for (rank, names), count in reached.items():
@@ -96,6 +100,7 @@ def count_cell(target: str, op: str, trials: Iterable[Trial], *, delegates: bool
             limit.maximum,
             limit.beyond,
             {key: count},
+            {key: nearest[limit, key]},
         )
         for (limit, key), count in readings.items()
     ]
@@ -124,6 +129,20 @@ def count_cell(target: str, op: str, trials: Iterable[Trial], *, delegates: bool
 
 def _place(limit: Limit, reading: int) -> str:
     return "below" if reading < limit.maximum else "at" if reading == limit.maximum else "above"
+
+
+def _reading(limit: Limit, size: int, nodes: Sequence[NodeFacts]) -> Reading:
+    facts = next(each for each in nodes if limit.read(each) == size)
+    operands = [str(each) for each in facts.operands[:_MOST_OPERANDS]]
+    if len(facts.operands) > _MOST_OPERANDS:
+        operands.append("...")
+    types = [", ".join(operands), str(facts.result or "")]
+    return Reading(size, " -> ".join(filter(None, types)))
+
+
+def _nearer(maximum: int, *readings: Reading | None) -> Reading:
+    """Of equally near ones the shortest, so that it does not depend on who ran which chunk."""
+    return min(filter(None, readings), key=lambda each: (abs(each.size - maximum), len(each.types), each.types))
 
 
 def _decision(trial: Trial) -> str:
@@ -182,5 +201,10 @@ def _merged_limits(limits: Iterable[LimitCounts]) -> tuple[LimitCounts, ...]:
     merged: dict[tuple[str, str], LimitCounts] = {}
     for limit in limits:
         key = limit.name, limit.text
-        merged[key] = replace(limit, seen=_sum(merged[key].seen, limit.seen)) if key in merged else limit
+        before = merged.get(key, replace(limit, seen={}))
+        nearest = {
+            side: _nearer(limit.maximum, before.nearest.get(side), limit.nearest.get(side))
+            for side in sorted(before.nearest.keys() | limit.nearest.keys())
+        }
+        merged[key] = replace(limit, seen=_sum(before.seen, limit.seen), nearest=nearest)
     return tuple(merged[key] for key in sorted(merged))

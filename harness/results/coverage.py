@@ -72,17 +72,19 @@ def _falls(results: Results, baseline: Sequence[BaselineCoverage]) -> Iterator[N
         if cells and earlier.target not in names.values():
             yield Notice(earlier.target, _WHOLE_TARGET, "the baseline checked it, and this run lacks it")
         for target in (target for target, name in names.items() if name == earlier.target):
-            yield from _of_target(target, cells, {cell.op: cell for cell in results.cells if cell.target == target})
+            now = {cell.op: cell for cell in results.cells if cell.target == target}
+            yield from falls_between(target, cells, now, "the baseline")
 
 
-def _of_target(target: str, earlier: Sequence[Cell], cells: dict[str, Cell]) -> Iterator[Notice]:
+def falls_between(target: str, earlier: Sequence[Cell], cells: dict[str, Cell], source: str) -> Iterator[Notice]:
+    """Where a target's `cells` checked less than the `earlier` ones, which the notices call `source`."""
     kept = []
     for before in earlier:
         if (now := cells.get(before.op)) is None:
-            yield Notice(target, before.op, "the baseline searched it, and this run does not")
+            yield Notice(target, before.op, f"{source} searched it, and this run does not")
         elif not now.cases and not now.unsupported:
             continue  # Another shard's work; or the budget never reached it, which is reported as that.
-        elif falls := _of_search(before, now):
+        elif falls := _of_search(before, now, source):
             yield Notice(target, before.op, _listed(falls))
         else:
             kept.append((_counts(before), _counts(now)))
@@ -99,7 +101,7 @@ def _listed(falls: Sequence[str]) -> str:
     return "; ".join([*falls[:_MOST_LISTED], *more])
 
 
-def _of_search(before: Cell, now: Cell) -> list[str]:
+def _of_search(before: Cell, now: Cell, source: str) -> list[str]:
     first, second = _counts(before), _counts(now)
     ratio = _size_ratio(first, second)
     if not second.taken[ANY]:
@@ -107,7 +109,7 @@ def _of_search(before: Cell, now: Cell) -> list[str]:
         shares = (_Share(each.taken[ANY], each.generated[ANY]) for each in (first, second))
         if lacks_op or _fell(*shares, chance=_BY_CHANCE_OF_A_WHOLE_OP):
             why = max(now.reasons, key=lambda reason: now.reasons[reason], default="")
-            return [f"the baseline judged {before.cases:,} cases; now it takes no valid one: {why}".removesuffix(": ")]
+            return [f"{source} judged {before.cases:,} cases; now it takes no valid one: {why}".removesuffix(": ")]
     falls = []
     if dropped := [each for each in before.dtypes if now.dtypes and each not in now.dtypes]:
         falls.append(f"it no longer claims {', '.join(dropped)}")

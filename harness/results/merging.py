@@ -62,6 +62,7 @@ def merge(parts: Mapping[Path, Results]) -> Results:
         lost=tuple(_lost_in_older([each for each in runs if not each.baseline_coverage], joined)),
         accepted=(),
         replays=tuple(row for each in runs for row in each.replays),
+        cross_checks=tuple(dict.fromkeys(check for each in runs for check in each.cross_checks)),
         errors=tuple(dict.fromkeys(error for each in runs for error in each.errors)),
         fixed_entries=still_fixed(entries, findings),
         baseline_coverage=_baseline_coverage(runs),

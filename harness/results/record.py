@@ -37,6 +37,15 @@ UNJUDGED = (ReplayResult.UNSUPPORTED, ReplayResult.UNSPECIFIED, ReplayResult.INC
 
 
 @dataclass(frozen=True)
+class Reading:
+    """One node, as a limit measures it."""
+
+    size: int
+    types: str
+    """Of its operands and its result."""
+
+
+@dataclass(frozen=True)
 class LimitCounts:
     """The decisions seen around one limit."""
 
@@ -47,6 +56,8 @@ class LimitCounts:
     beyond: str
     seen: dict[str, int] = field(default_factory=dict)
     """Counts by `PLACE DECISION`: below, at or above; accepted, rejected, inconclusive or wrong."""
+    nearest: dict[str, Reading] = field(default_factory=dict)
+    """For each key of `seen`, the case that came nearest to the limit."""
 
 
 @dataclass(frozen=True)
@@ -127,6 +138,11 @@ class TargetInfo:
     timeout: float | None = None
     """As given with `--timeout`."""
 
+    @property
+    def release(self) -> str:
+        """Of the implementation, which comes first among the versions."""
+        return next((version for name, version in self.versions.items() if name != "python"), "")
+
 
 @dataclass(frozen=True)
 class Replay:
@@ -139,6 +155,18 @@ class Replay:
     known: str = ""
     earlier: bool = False
     """Whether it is a finding of the baseline."""
+
+
+@dataclass(frozen=True)
+class CrossCheck:
+    """The case of a finding, on another release of its target."""
+
+    fixture: str
+    target: str
+    result: ReplayResult | Kind
+    detail: str = ""
+    symptom: str = ""
+    """As in a finding, if it failed."""
 
 
 @dataclass(frozen=True)
@@ -213,6 +241,7 @@ class Results:
     accepted: tuple[Notice, ...] = ()
     """Lost coverage that `--accept-fall` let through."""
     replays: tuple[Replay, ...] = ()
+    cross_checks: tuple[CrossCheck, ...] = ()
     errors: tuple[str, ...] = ()
     fixed_entries: tuple[FixedEntry, ...] = ()
     """This run's and its baseline's, so that they are handed on from night to night."""

@@ -19,6 +19,7 @@ from opconform.harness.results.record import (
     RESULTS_FILE,
     Cell,
     ClaimCount,
+    CrossCheck,
     FixedEntry,
     Notice,
     Replay,
@@ -46,6 +47,7 @@ class Recorder:
         self._broken: dict[str, set[str]] = defaultdict(set)
         self._still_failing: set[str] = set()
         self._replays: list[Replay] = []
+        self.cross_checks: list[CrossCheck] = []
         self._stale: dict[Notice, None] = {}
         self._fixed_entries: dict[FixedEntry, None] = {}
         self._errors = dict.fromkeys(header.errors)
@@ -112,6 +114,7 @@ class Recorder:
             fixed=really_fixed((each for each in sightings if each.change == "fixed"), findings),
             stale=tuple(self._stale),
             replays=tuple(self._replays),
+            cross_checks=tuple(self.cross_checks),
             errors=tuple(self._errors),
             fixed_entries=still_fixed([*inherited, *self._fixed_entries], findings),
         )

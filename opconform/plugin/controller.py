@@ -21,8 +21,10 @@ from opconform.harness.results.events import EVENT, Event
 from opconform.harness.results.folder import locked
 from opconform.harness.results.record import Results
 from opconform.harness.results.recorder import Recorder
+from opconform.harness.results.releases import neighbours
 from opconform.output import reporting_failure, supersede
 from opconform.plugin.executor import EVENT_ATTRIBUTE, Executor
+from opconform.plugin.releases import cross_checks
 from opconform.reports.terminal import Progress, summary
 from opconform.reports.writing import write_reports
 from opconform.strategies.catalogue import witness
@@ -164,6 +166,7 @@ class Controller:
             return
         ran_out = exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED, pytest.ExitCode.NO_TESTS_COLLECTED)
         complete = ran_out and not (self._cut_short or self._must_stop or session.shouldstop or session.shouldfail)
+        complete = complete and self._compare_releases()
         self.results = self._recorder.save(complete=complete)
         self.late_errors = [error for error in self.results.errors if error not in self._start.errors]
         if not complete:  # xdist would wait for its workers to finish what they are doing.
@@ -174,6 +177,17 @@ class Controller:
         session.exitstatus = self.results.exit_status
         if self._progress:
             self._progress.clear()
+
+    def _compare_releases(self) -> bool:
+        """False if it was interrupted. With remote workers, this machine need not have the targets."""
+        if self.plan.remote or not neighbours(self._start):
+            return True
+        try:
+            for check in cross_checks(self.plan, self._recorder.save()):
+                self._recorder.cross_checks.append(check)
+        except KeyboardInterrupt:
+            return False
+        return True
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
         if self.results and not self._progress:
