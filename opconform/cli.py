@@ -36,6 +36,9 @@ def _parser() -> argparse.ArgumentParser:
             name, help=summary, description=summary, epilog=_EPILOG, allow_abbrev=False
         ).add_argument
 
+    add = command("init", "write a project's settings and a nightly workflow")
+    options.add_target(add)
+
     add = command("run", "search for bugs with generated cases")
     options.add_run(add)
     options.add_strict(add)
@@ -71,8 +74,16 @@ def _parser() -> argparse.ArgumentParser:
     options.add_timeout(add)
     add("--out", type=Path, metavar="DIR", help="where the fixtures of failing nodes go")
 
+    add = command("bisect", "find the release in which a case began to fail, or was fixed")
+    add("file", type=Path, metavar="FILE")
+    add("--target", required=True, metavar="T", help="NAME[,option=value...]")
+    add("--from", dest="first", required=True, metavar="VERSION", help="the release at one end")
+    add("--to", dest="last", required=True, metavar="VERSION", help="the release at the other end")
+    options.add_op_file(add)
+    options.add_timeout(add)
+
     add = command("promote", "keep findings as regression fixtures")
-    add("files", nargs="+", type=Path, metavar="FINDING_FILE")
+    add("files", nargs="+", type=Path, metavar="FINDING_FILE_OR_RESULTS_DIR")
     options.add_op_file(add)
     add("--to", type=Path, metavar="DIR", help="the regressions folder (default: the project's)")
     add("--known", type=Path, metavar="FILE", help="also record each as a known failure in this file")
@@ -85,12 +96,25 @@ def _parser() -> argparse.ArgumentParser:
     )
     add("--reason", metavar="TEXT", help="why it is known; needed with --known")
 
+    add = command("prune", "delete the known failures that are stale")
+    add(
+        "--known",
+        action="append",
+        default=[],
+        type=Path,
+        metavar="FILE",
+        help="a file to prune (default: the project's)",
+    )
+    options.add_target(add)
+    options.add_op_file(add)
+    options.add_timeout(add)
+
     add = command("export", "write a standalone reproducer and a bug report")
     add("file", type=Path, metavar="FILE")
     options.add_op_file(add)
-    add("--target", required=True, metavar="T", help="the target to write it for")
+    add("--target", metavar="T", help="the target to write it for (default: the finding's)")
     options.add_timeout(add)
-    add("--out", required=True, type=Path, metavar="DIR", help="the folder to write it in")
+    add("--out", type=Path, metavar="DIR", help="the folder to write it in (default: bug-NAME, after the file)")
 
     add = command("report", "merge results, and write the HTML, JUnit and Markdown reports")
     add("folders", nargs="+", type=Path, metavar="RESULTS_DIR")

@@ -162,6 +162,9 @@ class Entry(Table):
                 raise ValueError(f"kind {kind} needs a {needs[kind][0]}, or it would hide other bugs")
         return self
 
+    def with_versions(self, versions: str) -> Self:
+        return self.model_copy(update={"versions": str(SpecifierSet(versions))})
+
     def has_symptom(self, failure: Failure) -> bool:
         if failure.kind not in self.kind:
             return False
@@ -181,13 +184,20 @@ class Entry(Table):
     def covers(self, case: Case, expectation: Expectation) -> bool:
         return any(self.conditions_met(case, expectation))
 
-    def applies_to(self, spec: TargetSpec, settings: Mapping[str, str], version: str) -> bool:
+    def names_of(self, spec: TargetSpec) -> set[str]:
+        """Those among its targets that name this one."""
         names = {spec.identity.lower(), Path(spec.name).name.lower()}
+        return {target for target in self.target if target.lower() in names}
+
+    def applies_to(self, spec: TargetSpec, settings: Mapping[str, str], version: str) -> bool:
         options = {**spec.options, **settings}
-        if names.isdisjoint(target.lower() for target in self.target):
+        if not self.names_of(spec):
             return False
         if any(options.get(key, "").lower() != value.lower() for key, value in self.options.items()):
             return False
+        return self.holds_for(version)
+
+    def holds_for(self, version: str) -> bool:
         try:
             return not self.versions or SpecifierSet(self.versions).contains(Version(version), prereleases=True)
         except InvalidVersion:

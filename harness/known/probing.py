@@ -1,12 +1,13 @@
 """Asks the real target where a bug shows, so that its known failure describes that region and no more."""
 
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
+from typing import Any
 
-from opconform.cases.dtypes import ALL_DTYPES
+from opconform.cases.dtypes import ALL_DTYPES, DType
 from opconform.cases.model import Case
 from opconform.harness.findings.identity import fits_many_bugs, marks
 from opconform.harness.findings.marks import Marks
@@ -16,7 +17,7 @@ from opconform.harness.judging.tester import Tester, Trial
 from opconform.harness.judging.verdict import Failure, Kind, Status
 from opconform.harness.known.entries import Entry
 from opconform.harness.known.matching import hang_timeout
-from opconform.harness.known.regions import Sample
+from opconform.harness.known.regions import Sample, conditions
 
 _SECONDS = 120.0
 _FIRST = {False: 1500, True: 100}
@@ -37,31 +38,63 @@ class Probe:
         needs = cause if fits_many_bugs(failure) else Marks()
         self._needs = replace(needs, dtypes=frozenset())
         self._dtype_matters = bool(needs.dtypes)
-        self._shown: list[Trial] = []
+        self._dtypes: Collection[DType] = ALL_DTYPES
+        """Those in which a failure can be this bug."""
+        self._shown: dict[bool, list[Trial]] = defaultdict(list)
+        """A few failures with the cause, and a few without. Each group gets a condition of its own."""
         self._tries: Counter[object] = Counter()
         self._deadline = time.time() + _SECONDS
+        own = self._sample(fixture)
+        self._cause = cause.traits & own.traits if own else cause.traits
         self._sort(fixture)
 
-    def run(self, generated: Iterable[Case]) -> None:
+    def run(self, generated: Iterable[Case], focused: Iterable[Case]) -> None:
+        """The `focused` cases have the cause, so they reach the corners of the region that a long night would."""
         tester, fixture, slow = self.tester, self.fixture, self.tester.adapter.slow
         self._try([retyped(fixture.case, fixture.expectation, dtype) for dtype in ALL_DTYPES])
-        dtypes = {each.choice("dtype") for each in self.failed} if self._dtype_matters else None
+        if self._dtype_matters:
+            self._dtypes = {each.choice("dtype") for each in self.failed}
         self._try(nearest_outside(tester, fixture, lambda each: marks(each) == marks(fixture)))
-        eligible = self._eligible(generated, dtypes)
+        eligible = self._eligible(generated)
         self._try(trial.case for trial, _ in islice(eligible, _FIRST[slow]))
+        self._try(trial.case for trial, _ in islice(self._eligible(focused), _FIRST[slow] // 3))
         self._try(trial.case for trial, sample in eligible if self._may_extend(sample))
-        for dtype in ALL_DTYPES if dtypes is None else ():
-            if all(each.choice("dtype") != dtype for each in self.failed):
-                self._try([retyped(each.case, each.expectation, dtype) for each in self._shown[: _TRIES[slow]]])
+        self.complete()
 
-    def _eligible(self, cases: Iterable[Case], dtypes: Collection[str] | None) -> Iterator[tuple[Trial, Sample]]:
+    def take(self, trial: Trial) -> bool:
+        """Counts a failure that was met elsewhere, if it is this bug."""
+        sample = self._sample(trial)
+        is_alike = (len(trial.case.nodes) > 1) == (len(self.fixture.case.nodes) > 1) and not trial.case.preceded_by
+        if not (is_alike and sample and self._has_dtype(sample) and self._shows(trial)):
+            return False
+        self._sort(trial)
+        return True
+
+    def complete(self) -> None:
+        """Tries failures again in the dtypes that their group has not shown, which may be by chance."""
+        self._deadline = max(self._deadline, time.time() + _SECONDS / 4)
+        for has_cause, shown in list(self._shown.items()):
+            seen = {each.choice("dtype") for each in self.failed if (self._cause <= each.traits) is has_cause}
+            some = shown[: _TRIES[self.tester.adapter.slow]]
+            for dtype in (each for each in ALL_DTYPES if each in self._dtypes and each not in seen):
+                self._try([retyped(each.case, each.expectation, dtype) for each in some])
+
+    def conditions(self) -> list[dict[str, Any]]:
+        return conditions(self.failed, self.passed, self._cause)
+
+    def _eligible(self, cases: Iterable[Case]) -> Iterator[tuple[Trial, Sample]]:
         for case in cases:
             if time.time() > self._deadline:
                 return
             for trial in self._like_the_fixture(case):
-                sample = self._sample(trial)
-                if sample and (dtypes is None or sample.choice("dtype") in dtypes):
+                if (sample := self._sample(trial)) and self._has_dtype(sample):
                     yield trial, sample
+
+    def _has_dtype(self, sample: Sample) -> bool:
+        return not self._dtype_matters or sample.choice("dtype") in self._dtypes
+
+    def _shows(self, trial: Trial) -> bool:
+        return any(map(self.entry.has_symptom, trial.verdict.failures))
 
     def _like_the_fixture(self, case: Case) -> Iterator[Trial]:
         """The case, or its nodes one by one if the bug needs no graph."""
@@ -99,10 +132,10 @@ class Probe:
     def _sort(self, trial: Trial) -> None:
         if not (sample := self._sample(trial)):
             return
-        if any(map(self.entry.has_symptom, trial.verdict.failures)):
+        if self._shows(trial):
             self.failed.append(sample)
-            if len(self._shown) < _TRIES[False]:
-                self._shown.append(trial)
+            if len(shown := self._shown[self._cause <= sample.traits]) < _TRIES[False]:
+                shown.append(trial)
             self._tries.update(dict.fromkeys((sample.rank, sample.choice("dtype")), _TRIES[False]))
         elif trial.verdict.status is Status.PASSED:
             self.passed.append(sample)

@@ -1,13 +1,9 @@
-"""Keeps a finding: as a regression fixture and, if asked, as a known failure."""
+"""Keeps a finding as a regression fixture."""
 
-import json
-import os
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
-from typing import Any
 
-from opconform.cases.documents import read_bytes, write_atomically
 from opconform.cases.errors import InputError
 from opconform.cases.files import Fixture, fingerprint, fixture_text, read_fixture, store
 from opconform.harness.findings.finding import slug
@@ -15,7 +11,6 @@ from opconform.harness.findings.marks import Marks
 from opconform.harness.findings.stored import StoredFinding
 from opconform.harness.judging.compare import Difference
 from opconform.harness.judging.verdict import Kind
-from opconform.harness.known.entries import parse_entries
 from opconform.harness.planning.settings import case_files
 
 
@@ -61,40 +56,3 @@ def _readable_name(fixture: Fixture) -> str:
         why = [*sorted(cause.dtypes), *sorted(cause.traits)][:2]
     parts = [fixture.target.removesuffix(".py"), *fixture.case.ops[:3], stored.kind or "", *why]
     return "-".join(dict.fromkeys(filter(None, map(slug, parts))))
-
-
-class KnownFile:
-    """The user's file of known failures, to which we only ever append, so that its comments and layout stay."""
-
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        content = read_bytes(path) if path.exists() else b"format = 1\n"
-        self._entries = parse_entries(content, path)
-        self._text = content.decode()
-
-    def has(self, fixture: Path) -> bool:
-        return any((self.path.parent / each.fixture).resolve() == fixture.resolve() for each in self._entries)
-
-    def add(self, entry: dict[str, Any], fixture: Path) -> None:
-        relative = Path(os.path.relpath(fixture.resolve(), self.path.resolve().parent)).as_posix()
-        names = (f"{fixture.stem}{f'-{number}' * (number > 1)}" for number in count(1))
-        name = next(each for each in names if all(each != old.name for old in self._entries))
-        fields = {"name": name, **{key: each for key, each in entry.items() if key != "when"}, "fixture": relative}
-        lines = ["[[failure]]", *_lines(fields)]
-        for when in entry["when"]:
-            lines += ["[[failure.when]]", *_lines(when)]
-        newline = "\r\n" if "\r\n" in self._text else "\n"
-        text = self._text + newline * (2 - self._text.endswith("\n")) + newline.join([*lines, ""])
-        self._entries = parse_entries(text.encode(), self.path)
-        write_atomically(self.path.resolve(), text)
-        self._text = text
-
-
-def _lines(table: dict[str, Any]) -> list[str]:
-    return [f"{key} = {_toml(each)}" for key, each in table.items()]
-
-
-def _toml(value: Any) -> str:
-    if isinstance(value, dict):
-        return "{ " + ", ".join(f"{key} = {_toml(each)}" for key, each in value.items()) + " }"
-    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")  # JSON's scalars and lists are TOML's too.

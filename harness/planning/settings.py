@@ -54,16 +54,22 @@ def case_files(folder: Path) -> list[Path]:
 
 
 def find_project(start: Path | None = None) -> Project:
-    """The nearest `pyproject.toml` that has our table; without one, the defaults, in the current folder."""
+    """From the nearest `pyproject.toml` that has our table; without one, the defaults, in the current folder."""
     start = (start or Path()).absolute()
+    if not (path := settings_file(start)):
+        return Project(start, (), start / _Settings().regressions, ())
+    folder, table = path.parent, parse_toml(read_bytes(path), path)["tool"]["opconform"]
+    settings = validate(TypeAdapter(_Settings), table, f"{path}: [tool.opconform]")
+    if (folder / settings.regressions).is_file():
+        raise InputError(f"{path}: [tool.opconform]: regressions: should name a folder, not a file")
+    known, op_files = (tuple(folder / each for each in paths) for paths in (settings.known, settings.ops))
+    return Project(folder, settings.targets, folder / settings.regressions, known, op_files)
+
+
+def settings_file(start: Path) -> Path | None:
     for folder in (start, *start.parents):
-        if not (path := folder / "pyproject.toml").is_file() or b"opconform" not in (content := read_bytes(path)):
-            continue
-        tools = parse_toml(content, path).get("tool")
-        if isinstance(tools, dict) and "opconform" in tools:
-            settings = validate(TypeAdapter(_Settings), tools["opconform"], f"{path}: [tool.opconform]")
-            if (folder / settings.regressions).is_file():
-                raise InputError(f"{path}: [tool.opconform]: regressions: should name a folder, not a file")
-            known, op_files = (tuple(folder / each for each in paths) for paths in (settings.known, settings.ops))
-            return Project(folder, settings.targets, folder / settings.regressions, known, op_files)
-    return Project(start, (), start / _Settings().regressions, ())
+        if (path := folder / "pyproject.toml").is_file() and b"opconform" in (content := read_bytes(path)):
+            tools = parse_toml(content, path).get("tool")
+            if isinstance(tools, dict) and "opconform" in tools:
+                return path
+    return None
