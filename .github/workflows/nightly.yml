@@ -16,6 +16,10 @@ on:
 permissions:
   contents: read
 
+env:
+  # Every job is on the CPU. Any torch is then the CPU build, and not gigabytes of CUDA.
+  PIP_EXTRA_INDEX_URL: https://download.pytorch.org/whl/cpu
+
 jobs:
   seed:
     runs-on: ubuntu-latest
@@ -72,7 +76,7 @@ jobs:
         uses: actions/cache/restore@v4
         with:
           path: /tmp/opconform/environments
-          key: environments-${{ matrix.name }}-${{ hashFiles('targets/*.py', '.github/workflows/nightly.yml') }}
+          key: environments-${{ matrix.name }}-${{ hashFiles('targets/*/adapter.py', '.github/workflows/nightly.yml') }}
       - uses: actions/cache/restore@v4
         with:
           path: baseline
