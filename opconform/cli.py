@@ -72,7 +72,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     options.add_op_file(add)
     options.add_timeout(add)
-    add("--out", type=Path, metavar="DIR", help="where the fixtures of failing nodes go")
+    add("--out", type=Path, metavar="DIR", help="where results go (default: results-check)")
 
     add = command("bisect", "find the release in which a case began to fail, or was fixed")
     add("file", type=Path, metavar="FILE")
