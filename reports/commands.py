@@ -1,16 +1,22 @@
 """What a user can do with a finding, as lines to paste into a shell."""
 
 import os
+import re
 import shlex
 import shutil
 import sysconfig
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from packaging.version import Version
+
 from opconform.harness.findings.finding import Finding
 from opconform.harness.results.record import Results
+from opconform.harness.results.releases import Compared, Effect, Upgrade
 from opconform.reports.text import replay_folder
+
+_RELEASE = re.compile(r"\s*(?P<name>\w[\w-]*)\s*(?:==\s*(?P<version>\d[\w.+!-]*)\s*)?(?P<options>,.*)?")
 
 
 @dataclass(frozen=True)
@@ -68,14 +74,32 @@ class Commands:
     def keep(self, findings: Sequence[Finding]) -> Command:
         return Command(self._start("promote", findings))
 
+    def adopt(self) -> Command:
+        """All the new findings, as known failures."""
+        inputs = self._inputs(["."], self._results.new[0].target)
+        return Command((Part("promote"), *inputs, Part("--known known.toml")))
+
+    def bisect(self, upgrade: Upgrade, compared: Compared) -> Command | None:
+        """For a break or a fix between two releases of a package. A file or a build of one's own has none between."""
+        older, newer = (_RELEASE.fullmatch(each.target) for each in (upgrade.older, upgrade.newer))
+        if compared.effect not in (Effect.BREAKS, Effect.FIXES) or not older or not newer:
+            return None
+        first = older["version"] or Version(upgrade.older.release).public
+        last = newer["version"] or Version(upgrade.newer.release).public
+        target = quoted(newer["name"] + (newer["options"] or ""))
+        options = f"--target {target} --from {quoted(first)} --to {quoted(last)}{self._timeout(upgrade.newer.target)}"
+        return Command((*self._start("bisect", [compared.finding]), Part(options)))
+
     def _start(self, verb: str, findings: Sequence[Finding]) -> tuple[Part, ...]:
-        parts = [Part(verb)]
-        parts += [Part(quoted(str(self._folder.absolute() / each.fixture)), each.fixture) for each in findings]
-        info = self._infos.get(findings[0].target)
+        return Part(verb), *self._inputs([each.fixture for each in findings], findings[0].target)
+
+    def _inputs(self, names: Sequence[str], target: str) -> Iterator[Part]:
+        """Files of the output folder, and those that declare their ops."""
+        yield from (Part(quoted(str(self._folder.absolute() / name)), name) for name in names)
+        info = self._infos.get(target)
         for file in filter(os.path.isfile, self._results.op_files):
             relative = os.path.relpath(file, info.folder) if info and info.folder else file
-            parts += [Part("--op-file"), Part(quoted(file), moved=quoted(relative))]
-        return tuple(parts)
+            yield from (Part("--op-file"), Part(quoted(file), moved=quoted(relative)))
 
     def _target(self, typed: str) -> tuple[Part, ...]:
         info = self._infos.get(typed)

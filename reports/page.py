@@ -63,14 +63,22 @@ def page(results: Results, folder: Path) -> str:
     shown, infos = cards(results), target_infos(results)
     by_target = {info.target: [cell for cell in results.cells if cell.target == info.target] for info in infos}
     ops = list(dict.fromkeys(cell.op for cell in results.cells))
+    commands, compared = Commands(results, folder), upgrades(results)
+    bisections = {
+        anchor(each.finding): command
+        for pair in compared
+        for each in pair.bugs
+        if (command := commands.bisect(pair, each))
+    }
     return _template().render(
         results=results,
         folder=folder.absolute(),
-        commands=Commands(results, folder),
+        commands=commands,
+        bisections=bisections,
         program=program(),
         infos=infos,
         rows=target_rows(results, shown),
-        upgrades=upgrades(results),
+        upgrades=compared,
         cards=shown,
         choices=_choices(infos, ops, shown),
         ops=ops,

@@ -89,7 +89,7 @@ def summary(results: Results, folder: Path) -> str:
             f"{headline(results)}. {severities(results)}".rstrip(),
             f"{extent(results)}. Report: {folder / 'report.html'}",
         ],
-        *(list(_upgrade(each)) for each in upgrades(results)),
+        *(list(_upgrade(each, Commands(results, folder))) for each in upgrades(results)),
     ]
     return visible("\n" + "\n\n".join("\n".join(lines) for lines in sections if lines))
 
@@ -175,7 +175,7 @@ def _known(results: Results) -> Iterator[str]:
         )
 
 
-def _upgrade(upgrade: Upgrade) -> Iterator[str]:
+def _upgrade(upgrade: Upgrade, commands: Commands) -> Iterator[str]:
     yield wording.question(upgrade)
     if upgrade.falls:
         yield f"  {wording.FALLS}:"
@@ -185,6 +185,8 @@ def _upgrade(upgrade: Upgrade) -> Iterator[str]:
         for each in bugs:
             line = f"    {each.finding.graded}: {wording.name(upgrade, each)}"
             yield line if effect is Effect.SHARES else f"{line}; {wording.grounds(upgrade, each)}"
+            if effect is Effect.BREAKS and (bisect := commands.bisect(upgrade, each)):
+                yield f"      {bisect}"
     yield f"{wording.verdict(upgrade)} {wording.tally(upgrade)}"
 
 

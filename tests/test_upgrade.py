@@ -9,6 +9,7 @@ from opconform.harness.findings.finding import Finding, Known
 from opconform.harness.judging.verdict import Kind
 from opconform.harness.results.record import Cell, CrossCheck, ReplayResult, Results, TargetInfo
 from opconform.harness.results.releases import neighbours, upgrades
+from opconform.reports.commands import Commands
 from opconform.reports.markdown import run_summary
 from opconform.reports.page import page
 from opconform.reports.upgrade import verdict
@@ -138,3 +139,24 @@ def test_releases_pair_up_by_name_and_options_in_the_order_of_their_numbers():
     ]
     pairs = neighbours(Results(seed=1, targets=tuple(targets), cells=(), findings=()))
     assert [(older.release, newer.release) for older, newer in pairs] == [("1.9", "1.10"), ("1.10", "2.0+cpu")]
+
+
+@pytest.mark.parametrize(
+    ("older", "newer", "options"),
+    [
+        ("t==1.0.post1,a=1", "t,a=1", "--target t,a=1 --from 1.0.post1 --to 2.0"),
+        ("t==1.0", "t@build/python", None),
+        ("old/t.py", "t.py", None),
+    ],
+)
+def test_a_break_can_be_bisected_only_between_releases_of_a_package(older, newer, options):
+    results = Results(
+        seed=1,
+        targets=(info(older, "1.0"), info(newer, "2.0+cpu")),
+        cells=(),
+        findings=(replace(BUG, target=newer),),
+        cross_checks=(CrossCheck("a.json", older, ReplayResult.PASSED),),
+    )
+    (upgrade,) = upgrades(results)
+    command = Commands(results, Path("/out")).bisect(upgrade, upgrade.bugs[0])
+    assert (command and str(command)) == (options and f"opconform bisect /out/a.json {options}")

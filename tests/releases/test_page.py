@@ -231,7 +231,7 @@ def paste(page, name, folder, environment):
 def assert_commands_work(page, folder, environment):
     repeated = paste(page, "repeat", folder, environment)
     assert (repeated.returncode, "NEW wrong-shape" in repeated.stdout) == (1, True), repeated
-    for name, made in (("export", "bug-*/reproduce.py"), ("keep", "regressions/*.json")):
+    for name, made in (("export", "bug-*/reproduce.py"), ("keep", "regressions/*.json"), ("adopt", "known.toml")):
         done = paste(page, name, folder, environment)
         assert (done.returncode, len(list(folder.glob(made)))) == (0, 1), done
 
@@ -253,3 +253,16 @@ def test_copied_commands_work_in_any_folder_and_after_the_project_has_moved(visi
     page = visit(moved / "the results")
     expect(page.locator("#moved")).to_be_visible()
     assert_commands_work(page, moved, ACTIVATED)
+
+
+def test_two_real_releases_are_compared_and_the_page_leads_to_the_fix(opconform, visit):
+    """1.20.1 refuses a Pad that crops more than there is, and 1.25.1 does not."""
+    targets = ("--target", "onnxruntime==1.25.1", "--target", "onnxruntime==1.20.1")
+    ran = opconform("run", *targets, "--op", "pad", "--trait", "negative-pad", *SEARCH, "--no-known")
+    page = visit(ran.folder)
+    expect(page.locator(".upgrade h2")).to_have_text("Can I upgrade onnxruntime from 1.20.1 to 1.25.1?")
+    page.locator(".upgrade details", has_text="Fixes").get_by_role("link", name="refused in pad").first.click()
+    card = page.locator(".finding:focus-within")
+    expect(card).to_have_attribute("data-target", "onnxruntime==1.20.1")
+    bisect = card.locator(".command", has_text="Bisect").locator("code").first
+    expect(bisect).to_contain_text(".json --target onnxruntime --from 1.20.1 --to 1.25.1")
