@@ -14,7 +14,7 @@ from playwright.sync_api import expect, sync_playwright
 from opconform.harness.judging.severity import Severity
 from opconform.harness.results.record import read_results
 from opconform.reports.writing import write_reports
-from tests.kernels import HOSTILE, HOSTILE_MODULE, SEARCH, buggy, transpose
+from tests.kernels import HOSTILE, HOSTILE_MODULE, SEARCH, buggy, case, tensor, transpose
 
 pytestmark = pytest.mark.releases
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
@@ -255,10 +255,11 @@ def test_copied_commands_work_in_any_folder_and_after_the_project_has_moved(visi
     assert_commands_work(page, moved, ACTIVATED)
 
 
-def test_two_real_releases_are_compared_and_the_page_leads_to_the_fix(opconform, visit):
+def test_two_real_releases_are_compared_and_the_page_leads_to_the_fix(opconform, write, visit):
     """1.20.1 refuses a Pad that crops more than there is, and 1.25.1 does not."""
     targets = ("--target", "onnxruntime==1.25.1", "--target", "onnxruntime==1.20.1")
-    ran = opconform("run", *targets, "--op", "pad", "--trait", "negative-pad", *SEARCH, "--no-known")
+    write("regressions/crop.json", case("pad", {"x": tensor([14])}, before=[2], after=[-15], mode="constant", value=0))
+    ran = opconform("run", *targets, "--op", "pad", "--seed", 1, "--examples", 10, "--no-known")
     page = visit(ran.folder)
     expect(page.locator(".upgrade h2")).to_have_text("Can I upgrade onnxruntime from 1.20.1 to 1.25.1?")
     page.locator(".upgrade details", has_text="Fixes").get_by_role("link", name="refused in pad").first.click()
