@@ -19,6 +19,12 @@ CUT_IN_RANGE = Rule("cut-in-range", "flatten's axis lies in [-rank, rank]", "ONN
 IMAGE_RANK = Rule("image-rank", "the input has the four axes N, C, H and W", _SOURCE)
 BLOCK_POSITIVE = Rule("block-positive", "the block size is at least 1", f"{_SOURCE}, shape inference")
 WHOLE_BLOCKS = Rule("whole-blocks", "the axes that are cut up hold a whole number of blocks", _SOURCE)
+WHOLE_BLOCKS_EMPTY = Rule(
+    "whole-blocks-empty",
+    "the axes of an empty input that are cut up hold a whole number of blocks too",
+    "ONNX DepthToSpace-13 and SpaceToDepth-28 are defined by reshapes, which round down and still fit an empty input",
+    Stance.UNSPECIFIED,
+)
 BLOCK_OF_SEVERAL = Rule("block-of-several", "the block size is at least 2", "tf.raw_ops.DepthToSpace", Stance.VALID)
 
 
@@ -75,7 +81,7 @@ def _smaller_blocks(facts: NodeFacts, powers: tuple[int, ...]) -> Iterator[Edit]
 def depth_to_space_type(rules: Rules, x: TensorType, *, blocksize: int, mode: str) -> TensorType:
     _check_image(rules, x, blocksize)
     n, c, h, w = x.shape
-    rules.require(WHOLE_BLOCKS, c % blocksize**2 == 0)
+    rules.require(WHOLE_BLOCKS if x.size else WHOLE_BLOCKS_EMPTY, c % blocksize**2 == 0)
     return TensorType(x.dtype, (n, c // blocksize**2, h * blocksize, w * blocksize))
 
 
@@ -103,7 +109,7 @@ def depth_to_space(x: Array, *, blocksize: int, mode: str) -> Array:
 def space_to_depth_type(rules: Rules, x: TensorType, *, blocksize: int) -> TensorType:
     _check_image(rules, x, blocksize)
     n, c, h, w = x.shape
-    rules.require(WHOLE_BLOCKS, h % blocksize == 0 and w % blocksize == 0)
+    rules.require(WHOLE_BLOCKS if x.size else WHOLE_BLOCKS_EMPTY, h % blocksize == 0 and w % blocksize == 0)
     return TensorType(x.dtype, (n, c * blocksize**2, h // blocksize, w // blocksize))
 
 

@@ -224,6 +224,7 @@ BOUNDARIES = [
     Boundary("image-rank", to_depth(2, 2), to_depth(1, 1, 2, 2)),
     Boundary("block-positive", to_depth(1, 1, 2, 2, blocksize=0), to_depth(1, 1, 2, 2, blocksize=1)),
     Boundary("whole-blocks", to_depth(1, 1, 2, 3), to_depth(1, 1, 2, 4)),
+    Boundary("whole-blocks-empty", to_depth(0, 1, 2, 3), to_depth(0, 1, 2, 4), UNSPECIFIED),
     Boundary("matrices", call("trilu", t(2), 0, 1), call("trilu", t(1, 2), 0, 1)),
     Boundary("flag", call("trilu", t(1, 2), 0, 2), call("trilu", t(1, 2), 0, 0), UNPREDICTABLE, UNPREDICTABLE),
     Boundary("off-and-on", hot([0], values=(3,)), hot([0])),

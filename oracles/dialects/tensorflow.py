@@ -7,6 +7,7 @@ from opconform.cases.dtypes import DType
 from opconform.cases.model import TensorType
 from opconform.oracles import layout, selection
 from opconform.oracles.arange import TOWARDS_LIMIT
+from opconform.oracles.blocks import WHOLE_BLOCKS_EMPTY
 from opconform.oracles.coordinates import TUPLE_NOT_EMPTY, TUPLE_NOT_NEGATIVE
 from opconform.oracles.gather import GATHER_NOT_NEGATIVE, NEGATIVE_UNUSED
 from opconform.oracles.masks import CLASS_FROM_FRONT, CLASSES_NOT_SCALAR
@@ -19,6 +20,7 @@ STANCES = {
     TUPLE_NOT_NEGATIVE: Stance.REFUSE,
     NEGATIVE_UNUSED: Stance.UNSPECIFIED,
     TUPLE_NOT_EMPTY: Stance.UNSPECIFIED,  # GatherNd gives the whole tensor for it.
+    WHOLE_BLOCKS_EMPTY: Stance.REFUSE,
     CLASSES_NOT_SCALAR: Stance.VALID,
     CLASS_FROM_FRONT: Stance.UNSPECIFIED,  # OneHot gives only off values for it.
     TOWARDS_LIMIT: Stance.UNSPECIFIED,  # Range refuses on purpose, and its documents are silent.

@@ -6,7 +6,7 @@ from operator import ge
 from typing import Any
 
 from opconform.cases.model import Shape, TensorType
-from opconform.oracles import arange, copying, layout, masks, selection, windows
+from opconform.oracles import arange, blocks, copying, layout, masks, selection, windows
 from opconform.oracles.rules import AXIS_OF_SCALAR, SAME_DTYPE, Rule, Rules, Stance
 
 STANCES = {
@@ -23,6 +23,7 @@ STANCES = {
     windows.PAD_ORDER: Stance.UNSPECIFIED,
     windows.WRAP_WIDTH: Stance.UNSPECIFIED,
     windows.CROP_WITHIN: Stance.UNSPECIFIED,
+    blocks.WHOLE_BLOCKS_EMPTY: Stance.REFUSE,
     masks.CLASSES_NOT_SCALAR: Stance.VALID,
     masks.CLASS_FROM_FRONT: Stance.REFUSE,
     masks.CLASS_IN_RANGE: Stance.REFUSE,
