@@ -28,6 +28,8 @@ from opconform.strategies.catalogue import witness
 from opconform.strategies.stream import POOL, Stream
 
 _GENERATED = 8000
+_GENERATED_FURTHER = 1000
+"""For a further place of a bug. One bug may have a place in every op, and its cause is known by then."""
 _FOCUSED = 1000
 _FOCUSED_CHUNK = 50
 """Small, since a focus that the recipe cannot steer makes each case dear."""
@@ -57,14 +59,12 @@ class Place:
         invalid = ["invalid"] if self.draft.stored.kind is Kind.MISSING_ERROR else []
         return focus_of(cause.dtypes & set(DType), (), [*cause.traits.intersection(TRAITS), *invalid])
 
-    def run_probe(self, tester: Tester, seed: int) -> None:
+    def run_probe(self, tester: Tester, seed: int, count: int = _GENERATED) -> None:
         """With the seed of the finding's run, it meets the cases which that run met."""
         self.probe = self.draft.start_probe(tester)
         if self.probe:
             own = tester.adapter.examples if tester.adapter.slow else 0
-            generated = chain(
-                _chunks(tester, self.op, seed, own, slow=True), _chunks(tester, self.op, seed, _GENERATED)
-            )
+            generated = chain(_chunks(tester, self.op, seed, own, slow=True), _chunks(tester, self.op, seed, count))
             focused = _chunks(tester, self.op, seed, _FOCUSED if self.focus else 0, self.focus)
             self.probe.run(chain.from_iterable(generated), chain.from_iterable(focused))
 
@@ -72,8 +72,10 @@ class Place:
 def _chunks(
     tester: Tester, op: str, seed: int, count: int, focus: Focus = NO_FOCUS, *, slow: bool = False
 ) -> Iterator[list[Case]]:
+    if not count or op not in tester.ops:
+        return
     stream = Stream(op, seed, tester.scope_of(op), tester.target.profile, tester.decides, slow, focus)
-    if not count or op not in tester.ops or (focus and not witness(op, focus.narrowed(stream.scope), focus)):
+    if focus and not witness(op, focus.narrowed(stream.scope), focus):
         return
     size = min(_FOCUSED_CHUNK if focus else POOL, stream.chunk_size)
     for number, done in enumerate(range(0, count, size)):
@@ -117,14 +119,20 @@ class Rehearsal:
         """The ops in which the round met a failure that an entry should have absorbed."""
 
     def run(self, examples: Mapping[str, int], seed: int) -> Iterator[str]:
-        """`examples` has the night's ops, with how many cases each had. It yields a line after each round."""
+        """`examples` has the night's ops, with how many cases each had. It yields lines of progress."""
         ops = set(examples)
         for number in range(1, _ROUNDS + 1):
             self._missed = set()
             searches = [(op, focus) for op in examples if op in ops for focus in self._foci(op)]
             self._search(searches, examples, seed + number)
-            has_spread = self._adopt_others(seed + number)
-            ops = set(examples) if has_spread else self._missed
+            further = self._further_places()
+            for place in further:
+                yield f"Seed {seed + number}: probing one of the bugs in {' + '.join(place.draft.fixture.case.ops)}"
+                place.run_probe(self._tester, seed + number, _GENERATED_FURTHER)
+                self.others.remove(place)
+                self.places.append(place)
+                self._missed.add(place.op)
+            ops = set(examples) if further else self._missed
             for place in self.places:
                 if place.probe and place.op in self._missed:
                     place.probe.complete()
@@ -183,13 +191,7 @@ class Rehearsal:
             self._missed.add(taker.op)
         return taker is not None
 
-    def _adopt_others(self, seed: int) -> bool:
-        """Takes over the findings that are the night's bugs in another op, or with another symptom."""
+    def _further_places(self) -> list[Place]:
+        """The other findings that are the night's bugs after all, in another op or with another symptom."""
         bugs = [bug for bug in bugs_among([*self.places, *self.others]) if bug[0] in self.places]
-        further = [place for bug in bugs for place in bug if place in self.others]
-        for place in further:
-            place.run_probe(self._tester, seed)
-            self.others.remove(place)
-            self.places.append(place)
-            self._missed.add(place.op)
-        return bool(further)
+        return [place for bug in bugs for place in bug if place in self.others]

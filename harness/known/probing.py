@@ -51,7 +51,7 @@ class Probe:
     def run(self, generated: Iterable[Case], focused: Iterable[Case]) -> None:
         """The `focused` cases have the cause, so they reach the corners of the region that a long night would."""
         tester, fixture, slow = self.tester, self.fixture, self.tester.adapter.slow
-        self._try([retyped(fixture.case, fixture.expectation, dtype) for dtype in ALL_DTYPES])
+        self._try([self._retyped(fixture, dtype) for dtype in ALL_DTYPES])
         if self._dtype_matters:
             self._dtypes = {each.choice("dtype") for each in self.failed}
         self._try(nearest_outside(tester, fixture, lambda each: marks(each) == marks(fixture)))
@@ -77,10 +77,16 @@ class Probe:
             seen = {each.choice("dtype") for each in self.failed if (self._cause <= each.traits) is has_cause}
             some = shown[: _TRIES[self.tester.adapter.slow]]
             for dtype in (each for each in ALL_DTYPES if each in self._dtypes and each not in seen):
-                self._try([retyped(each.case, each.expectation, dtype) for each in some])
+                self._try([self._retyped(each, dtype) for each in some])
 
     def conditions(self) -> list[dict[str, Any]]:
         return conditions(self.failed, self.passed, self._cause)
+
+    def _retyped(self, trial: Trial, dtype: DType) -> Case:
+        """With its earlier calls, since what they leave behind is mostly kept by dtype."""
+        calls = (self.tester.expect(call, values=False) for call in trial.case.earlier_calls)
+        earlier = tuple(retyped(call.case, call.expectation, dtype) for call in calls)
+        return replace(retyped(trial.case, trial.expectation, dtype), earlier_calls=earlier)
 
     def _eligible(self, cases: Iterable[Case]) -> Iterator[tuple[Trial, Sample]]:
         for case in cases:

@@ -148,12 +148,13 @@ class _Promotion:
             rehearsal = Rehearsal(tester, places, known_failures(self.project, [known.path] if known.entries else []))
             for line in rehearsal.run(batch.examples, seed):
                 print(line)
-            for place in rehearsal.places[len(places) :]:
-                self._keep(place.draft.fixture)
             places, others = rehearsal.places, rehearsal.others
         for bug in bugs_among(places):
             for entry, (first, *_) in entries_of(bug):
-                print(f"Recorded as known in {known.path}: {known.add(entry, self._file_of(first))}")
+                kept, is_new = self.regressions.keep(first.draft.fixture)
+                if is_new:  # The search found it.
+                    print(f"Kept as {os.path.relpath(kept)}")
+                print(f"Recorded as known in {known.path}: {known.add(entry, kept)}")
         for place in others:
             path = Regressions(batch.folder / _FURTHER).keep(place.draft.fixture)[0]
             print(f"Not adopted, since the run did not meet this bug, though a later one may: {path}")
