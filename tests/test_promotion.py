@@ -40,6 +40,16 @@ def test_an_accident_of_the_smallest_case_is_not_kept(promoted, opconform):
     assert [opconform(*RUN, "--known", "known.toml", "--seed", seed).status for seed in (1, 2)] == [0, 0]
 
 
+def test_a_bug_that_needs_an_earlier_call_is_probed_in_every_dtype(promoted):
+    bug = """
+    seen = globals().setdefault("seen", {})
+    if out.size and (key := (out.shape, out.dtype)) in seen: seen[key][...] = out
+    out = seen[out.shape, out.dtype] = out.copy()
+    """
+    _, (entry,) = promoted(bug)
+    assert [("sequence" in when.traits, len(when.dtype)) for when in entry.when] == [(True, 15)]
+
+
 def test_a_finding_alone_never_decides_what_is_executed(promoted, tmp_path):
     ran, (entry,) = promoted("if out.ndim == 3: out = out[None]", env={"OPCONFORM_CACHE": str(tmp_path / "other")})
     assert "say where it is with --target" in ran.out

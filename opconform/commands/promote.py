@@ -155,8 +155,8 @@ class _Promotion:
                 if is_new:  # The search found it.
                     print(f"Kept as {os.path.relpath(kept)}")
                 print(f"Recorded as known in {known.path}: {known.add(entry, kept)}")
-        for place in others:
-            path = Regressions(batch.folder / _FURTHER).keep(place.draft.fixture)[0]
+        further = Regressions(batch.folder / _FURTHER)
+        for path in dict.fromkeys(further.keep(place.draft.fixture)[0] for place in others):
             print(f"Not adopted, since the run did not meet this bug, though a later one may: {path}")
 
     def _tester(self, places: Sequence[Place], batch: _Batch) -> tuple[Tester | None, str]:
