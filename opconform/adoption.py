@@ -137,7 +137,8 @@ class Rehearsal:
                 if place.probe and place.op in self._missed:
                     place.probe.complete()
             missed = ", ".join(sorted(self._missed))
-            yield f"Seed {seed + number}: " + (f"added further cases in {missed}" if missed else "the entries missed nothing")
+            outcome = f"added further cases in {missed}" if missed else "the entries missed nothing"
+            yield f"Seed {seed + number}: {outcome}"
             if not missed:
                 return
 
