@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from benchmarks.production import FAULTS, REPORTS
 from benchmarks.production.__main__ import summary
+from benchmarks.production.first import FAULTS, REPORTS
 from benchmarks.production.scoring import catches, caught, status, traced
 from opconform.cases.dtypes import DType
 from opconform.cases.fill import Fill
@@ -351,6 +351,16 @@ CASES = {
 }
 
 
+def assert_wrong_only_on_witness(double, make, witness, everyday):
+    assert catches(double, traced(make(witness), MAX_ELEMENTS))
+    assert status(double, traced(make(everyday), MAX_ELEMENTS)) is Status.PASSED
+
+
+def traces_of(cases):
+    made = (make(each) for make, *arguments in cases.values() for each in arguments)
+    return [found for each in made if (found := traced(each, 2**18))]
+
+
 def test_every_double_has_its_cases():
     assert (len(FAULTS), len(REPORTS)) == (50, 20)
     assert CASES.keys() == DOUBLES.keys()
@@ -358,10 +368,12 @@ def test_every_double_has_its_cases():
 
 @pytest.mark.parametrize("name", CASES)
 def test_a_double_is_wrong_on_its_witness_and_right_on_an_everyday_case(name):
-    make, *arguments = CASES[name]
-    witness, everyday = (traced(make(each), MAX_ELEMENTS) for each in arguments)
-    assert catches(DOUBLES[name], witness)
-    assert status(DOUBLES[name], everyday) is Status.PASSED
+    assert_wrong_only_on_witness(DOUBLES[name], *CASES[name])
+
+
+def test_a_later_node_counts_as_a_reader():
+    scattered = n("scatter_nd", SUM, of([[0]]), ROW)
+    assert catches(FAULTS["scatter_updates_live_tensor"], traced(case(scattered, turned(SUM, 1, 0))))
 
 
 def test_the_score_counts_catches_and_names_misses():

@@ -1,257 +1,278 @@
-"""The second set of test doubles: each is wrong on a witness and right on an everyday case."""
+"""The fresh set of test doubles: each is wrong on a witness and right on an everyday case."""
 
+from collections import Counter
 from functools import cache
 
 import pytest
 
-from benchmarks import production
 from benchmarks.production.fresh import FAULTS, REPORTS
-from benchmarks.production.scoring import catches, status, traced
-from opconform.cases.model import MAX_ELEMENTS, Spelling
-from opconform.harness.judging.verdict import Status
+from benchmarks.production.scoring import catches
+from opconform.cases.model import Extents, Spelling
 from tests import test_production_faults as first
+from tests import test_production_second as second
 from tests.test_production_faults import (
     DYNAMIC,
     IMAGE,
+    LOWEST,
     ROW,
     ROWS,
+    SUM,
     X,
     arange,
+    assert_wrong_only_on_witness,
     calls,
     case,
     const,
     cut,
-    extent,
-    hot,
     int8,
     lying,
+    mask,
     n,
     of,
     pad,
     t,
+    traces_of,
     turned,
 )
+from tests.test_production_second import BYTES, CUBE, join, look_up, stepped
 
 DOUBLES = {name: each for name, each in (FAULTS | REPORTS).items() if each.mistake}
-CUBE, BYTES = t(2, 3, 4), int8(2, 3)
+CHECKS, WEIGHT, FLAT = of([[1, 0, 1], [0, 1, 0]], "bool"), const(X), n("reshape", SUM, shape=(6,))
+TURNED_BYTES = turned(BYTES, 1, 0)
 
 
-def stepped(x, start, end, step):
-    return n("slice", x, starts=(start,), ends=(end,), axes=(0,), steps=(step,))
+def summed(x, axis, keepdims=0):
+    return n("reduce_sum", x, axes=(axis,), keepdims=keepdims)
 
 
-def join(*operands):
-    return n("concat", *operands, axis=0)
+def new_axis(x, axis):
+    return n("unsqueeze", x, axes=(axis,))
 
 
-def halves(x):
-    parts = n("split", x, sizes=(1, 1), axis=0)
-    return (parts, 0), (parts, 1)
+def to_space(x, mode="dcr"):
+    return n("depth_to_space", x, blocksize=2, mode=mode)
 
 
-def look_up(data, indices):
-    return n("gather", data, indices, axis=0)
+def split(x, *sizes, axis=0):
+    parts = n("split", x, sizes=sizes, axis=axis)
+    return [(parts, at) for at in range(len(sizes))]
 
 
-def restored(also_output):
-    unit = n("unsqueeze", n("squeeze", ROW, axes=(0,)), axes=(0,))
-    return case(n("mul", X, unit), *[unit] * also_output)
+def spread(x, *shape):
+    return n("expand", x, shape=shape)
 
 
 # For each double, a function to a case, the argument that makes it a witness, and the one that makes it everyday.
 CASES = {
-    "merged_slices_add_starts_unscaled": (lambda step: case(cut(stepped(t(8), 1, 8, step), 1, 3)), 2, 1),
-    "merged_pads_keep_outer_value": (lambda value: case(pad(pad(t(2), (1,), (0,), value), (0,), (1,))), 7, 0),
-    "transposes_compose_backwards": (lambda perm: case(turned(turned(CUBE, 1, 2, 0), *perm)), (0, 2, 1), (2, 0, 1)),
-    "crop_cancels_pad_by_shape": (lambda at: case(cut(pad(t(3), (1,), (0,)), at, at + 3)), 0, 1),
-    "squeeze_pair_cancels_by_count": (
-        lambda axis: case(n("unsqueeze", n("squeeze", ROW, axes=(0,)), axes=(axis,))),
+    "lookup_in_slice_shifts_negative_indices": (lambda at: case(look_up(cut(t(6), 2, 5), of([at]))), -1, 1),
+    "transpose_sinks_below_new_axis_unshifted": (lambda axis: case(new_axis(turned(X, 1, 0), axis)), 0, 2),
+    "transposes_cancel_across_reshape": (
+        lambda shape: case(turned(n("reshape", turned(X, 1, 0), shape=shape), 1, 0)),
+        (2, 3),
+        (3, 2),
+    ),
+    "merged_sums_do_not_renumber_axes": (lambda axis: case(summed(summed(CUBE, axis), 1)), 0, 2),
+    "stack_on_last_axis_is_not_interleaved": (
+        lambda axis: case(n("concat", new_axis(X, axis), new_axis(ROWS, axis), axis=axis)),
+        2,
         1,
+    ),
+    "scatter_into_fill_starts_from_zeros": (
+        lambda value: case(n("scatter_nd", n("full", of(value, "float32"), shape=(2, 3)), of([[0]]), ROW)),
+        -1,
         0,
     ),
-    "inner_concat_is_appended": (lambda step: case(join(*(join(X, ROWS), ROW)[::step])), 1, -1),
-    "common_nodes_ignore_operand_order": (lambda pair: case(join(X, ROWS), join(*pair)), (ROWS, X), (X, ROWS)),
-    "constants_are_shared_by_bytes": (
-        lambda at: case(look_up(X, const(of(1))), look_up(ROWS, const(of(at)))),
-        [1],
+    "nested_select_keeps_first_branch": (
+        lambda step: case(n("select_v2", CHECKS, *(ROW, n("select_v2", CHECKS, X, ROWS))[::step])),
         1,
+        -1,
     ),
-    "unused_split_result_takes_no_room": (lambda start: case(*halves(X)[start:]), 1, 0),
-    "slice_of_concat_forgets_earlier_operands": (lambda at: case(cut(join(X, ROWS, ROW), at, at + 1)), 4, 3),
-    "slice_rises_into_broadcast_operand": (lambda y: case(cut(n("add", X, y), 1, 2)), ROW, ROWS),
-    "transpose_sinks_with_forward_permutation": (
-        lambda perm: case(pad(turned(CUBE, *perm), (1, 0, 0), (0, 0, 0))),
-        (1, 2, 0),
-        (1, 0, 2),
+    "slice_of_tile_starts_at_a_copy": (lambda at: case(cut(n("tile", t(3), repeats=(3,)), at, at + 3)), 1, 3),
+    "crop_and_pad_merge_to_net_amounts": (lambda sides: case(pad(cut(t(4), 1, 4), *sides)), [(1,), (0,)], [(0,), (1,)]),
+    "block_moves_cancel_in_any_mode": (
+        lambda mode: case(n("space_to_depth", to_space(IMAGE, mode), blocksize=2)),
+        "crd",
+        "dcr",
     ),
-    "expand_is_left_to_broadcasting": (lambda y: case(n("add", n("expand", ROW, shape=(2, 3)), y)), t(3), X),
-    "scalar_arithmetic_rises_above_pad": (
-        lambda op: case(n(op, pad(t(2), (1,), (1,)), const(of(2, "float32")))),
-        "add",
-        "mul",
+    "view_before_flatten_is_dropped": (lambda axis: case(n("flatten", new_axis(X, axis), axis=1)), 0, 2),
+    "shape_looks_through_broadcast": (lambda pair: case(n("shape", n("add", *pair)), **DYNAMIC), (ROW, X), (X, ROW)),
+    "slice_of_shape_loses_step": (lambda bounds: case(stepped(n("shape", CUBE), *bounds)), (2, 0, -1), (1, 3, 1)),
+    "folded_transpose_rewrites_shared_weight": (
+        lambda table: case(turned(WEIGHT, 1, 0), look_up(table, of([1]))),
+        WEIGHT,
+        const(ROWS),
     ),
-    "sum_of_stretched_axis_counts_once": (
-        lambda axis: case(n("reduce_sum", n("expand", t(3), shape=(2, 3)), axes=(axis,), keepdims=0)),
-        0,
+    "view_does_not_keep_its_buffer_alive": (lambda more: case(FLAT, turned(ROWS, 1, 0), *more), (), (SUM,)),
+    "zeros_are_left_to_the_arena": (lambda x: case(pad(turned(x, 1, 0), (1, 0), (0, 0))), SUM, X),
+    "removed_no_op_leaves_output_unbound": (lambda shape: case(SUM, n("reshape", SUM, shape=shape)), (2, 3), (3, 2)),
+    "split_attribute_is_not_read": (lambda opset: case(*split(t(4), 1, 3), opset=opset), 11, 13),
+    "counted_parts_share_the_shortfall": (
+        lambda last: case(*split(t(6 + last), 3, 3, last), forms="split.split=omitted"),
         1,
+        2,
     ),
-    "count_of_nonzero_folds_to_bound": (lambda x: case(n("shape", n("nonzero", x))), of([1, 0]), of([1, 2])),
-    "sliced_symbol_folds_without_clamping": (lambda end: case(n("shape", cut(t(3), 0, end)), **DYNAMIC), 5, 2),
-    "extent_is_inferred_before_zeros_are_copied": (
-        lambda spelling: case(n("reshape", CUBE, shape=(2, -1)), spelling=Spelling(spelling)),
-        "other",
-        "plain",
+    "unnamed_extents_compare_equal": (
+        lambda extents: case(n("select_v2", CHECKS, X, ROW), extents=Extents(extents)),
+        "dynamic",
+        "symbolic",
     ),
-    "missing_perm_swaps_last_axes": (
-        lambda perm: case(turned(t(*range(2, 2 + len(perm))), *perm), forms="transpose.perm=omitted"),
-        (2, 1, 0),
-        (1, 0),
-    ),
-    "listed_initializer_is_a_placeholder": (
-        lambda place: case(n("tile", X, repeats=(2, 1)), forms=f"tile.repeats={place}"),
-        "overridable",
-        "node",
-    ),
-    "pad_amounts_go_to_axes_in_rising_order": (
-        lambda before: case(pad(X, before, (0, 0)), forms="pad.axes=initializer"),
-        (1, 2),
-        (0, 2),
-    ),
-    "empty_axes_input_sums_nothing": (lambda axes: case(n("reduce_sum", X, axes=axes, keepdims=1)), (), (0, 1)),
-    "slice_attributes_are_narrowed": (lambda opset: case(cut(t(4), 1, 2**63 - 1), opset=opset), 9, 10),
-    "zero_fill_loses_its_dtype": (
-        lambda value: case(n("full", const(of(value)), shape=(2,)), forms="full.operator=constant_of_shape"),
-        0,
-        1,
-    ),
-    "depth_of_rank_1_is_refused": (lambda forms: case(hot([1]), forms=forms), "one_hot.depth_rank=1", ""),
-    "axes_attribute_is_inserted_in_turn": (lambda axes: case(n("unsqueeze", X, axes=axes), opset=11), (2, 0), (0, 2)),
-    "split_fuses_only_first_quantizer": (
-        lambda forms: case(*halves(BYTES), forms=forms),
-        "split.quantized=affine",
+    "missing_keepdims_drops_axes": (
+        lambda forms: case(summed(X, 0, keepdims=1), forms=forms),
+        "reduce_sum.keepdims=omitted",
         "",
     ),
-    "constant_operand_turns_unsigned": (
-        lambda y: case(join(BYTES, y), forms="concat.quantized=symmetric"),
-        const(int8(1, 3)),
-        int8(1, 3),
+    "empty_last_input_is_looked_up": (
+        lambda word: case(n("trilu", X, k=0, upper=1), forms=f"trilu.k={word}"),
+        "empty",
+        "omitted",
     ),
-    "updates_saturate_when_centred": (
-        lambda value: case(
-            n("scatter_nd", int8(2), of([[0]]), of([value], "int8")), forms="scatter_nd.quantized=affine"
+    "constant_of_one_int_becomes_a_list": (
+        lambda place: case(n("select", X, dim=0, index=1), forms=f"select.indices={place}"),
+        "literal",
+        "node",
+    ),
+    "int32_bounds_widen_without_sign": (lambda end: case(cut(t(4), 1, end), forms="slice.parameter_type=int32"), -1, 3),
+    "fed_amounts_are_read_in_pairs": (lambda top: case(pad(X, (top, 1), (top, 1)), forms="pad.pads=fed"), 0, 1),
+    "stated_allowzero_counts_as_set": (
+        lambda word: case(
+            n("reshape", CUBE, shape=(2, 12)), spelling=Spelling.OTHER, forms=f"reshape.allowzero={word}"
         ),
-        -120,
-        100,
+        "explicit",
+        "omitted",
     ),
-    "fusion_removes_shared_dequantizer": (
-        lambda y: case(cut(BYTES, 0, 1), cut(y, 1, 2), forms="slice.quantized=affine"),
-        BYTES,
-        int8(2, 3),
+    "pad_value_is_not_scaled": (
+        lambda value: case(pad(int8(2), (1,), (1,), value), forms="pad.quantized=affine"),
+        0,
+        77,
     ),
-    "flat_select_skips_order_of_condition": (
-        lambda how: case(n("select_v2", lying(of([[1, 1, 0], [0, 0, 0]], "bool"), how), X, ROWS)),
-        "swapped",
+    "folded_weight_wraps_when_centred": (
+        lambda x: case(new_axis(x, 0), forms="unsqueeze.quantized=affine"),
+        const(LOWEST),
+        LOWEST,
+    ),
+    "rebuilt_quantizer_omits_zero_point_of_0": (
+        lambda scheme: case(to_space(int8(1, 4, 1, 1)), forms=f"depth_to_space.quantized={scheme}"),
+        "symmetric",
+        "affine",
+    ),
+    "inner_pair_turns_unsigned_under_an_output": (
+        lambda more: case(turned(TURNED_BYTES, 1, 0), *more, forms="transpose.quantized=affine"),
+        (TURNED_BYTES,),
+        (),
+    ),
+    "channels_last_blocks_ignore_mode": (
+        lambda mode: case(to_space(lying(IMAGE, "channels-last"), mode)),
+        "crd",
+        "dcr",
+    ),
+    "split_does_not_check_batch_stride": (lambda how: case(*split(lying(X, how), 1, 2, axis=1)), "stepped", "swapped"),
+    "expand_to_higher_rank_resets_strides": (
+        lambda shape: case(spread(lying(X, "swapped"), *shape)),
+        (2, 2, 3),
+        (2, 3),
+    ),
+    "transpose_mistakes_order_for_its_inverse": (
+        lambda perm: case(turned(lying(IMAGE, "channels-last"), *perm)),
+        (0, 3, 1, 2),
+        (0, 2, 3, 1),
+    ),
+    "vector_of_indices_is_always_compact": (
+        lambda how: case(look_up(t(4), lying(of([3, 1]), how))),
         "stepped",
+        "offset",
     ),
-    "tuples_are_read_as_adjacent": (
-        lambda how: case(n("gather_nd", X, lying(of([[0, 1], [0, 0]]), how), batch_dims=0)),
-        "swapped",
-        "window",
-    ),
-    "scatter_into_clone_assumes_row_major": (
-        lambda how: case(n("scatter_nd", lying(X, how), of([[0]]), ROW)),
-        "swapped",
-        "stepped",
-    ),
-    "concat_finds_destination_by_address": (lambda how: case(join(X, lying(X, how))), "shared", "plain"),
-    "view_merges_stretched_axis": (
-        lambda how: case(n("reshape", lying(of([[1, 2]] * 2), how), shape=(4,))),
+    "copy_of_expanded_data_still_overlaps": (
+        lambda how: case(n("scatter_nd", lying(of([[7, 8, 9]] * 2, "float32"), how), of([[0]]), ROW)),
         "broadcast",
         "swapped",
     ),
-    "channels_last_pad_swaps_top_and_left": (
-        lambda top: case(
-            n("pad", lying(IMAGE, "channels-last"), before=(0, 0, top, 1), after=(0, 0, 1, 1), mode="edge", value=0)
-        ),
-        0,
-        1,
+    "change_of_rank_drops_channels_last": (
+        lambda how: case(n("squeeze", lying(IMAGE, how), axes=(0,))),
+        "channels-last",
+        "swapped",
     ),
-    "selected_view_drops_storage_offset": (
-        lambda how: case(n("select", lying(X, how), dim=0, index=1)),
-        "offset",
-        "plain",
+    "later_bands_forget_top_padding": (lambda on: case(pad(t(200, 200), (1, 1), (1, 1)), threaded=on), True, False),
+    "threads_count_batches_from_their_share": (
+        lambda on: case(n("gather_nd", t(4, 2, 9000), of([[1]] * 4), batch_dims=1), threaded=on),
+        True,
+        False,
     ),
-    "second_batch_of_inputs_starts_over": (lambda count: case(join(*[ROW] * count)), 65, 64),
-    "blocked_transpose_skips_corner": (lambda rows: case(turned(t(rows, 35), 1, 0)), 33, 64),
-    "half_kernel_holds_indices_as_halves": (lambda at: case(look_up(t(3000, dtype="float16"), of([at]))), 2049, 2047),
-    "doubling_copy_is_capped_off_period": (lambda size: case(n("tile", t(size), repeats=(20_000,))), 3, 4),
-    "reversing_threads_start_forwards": (lambda on: case(stepped(t(8, 5000), 7, -9, -1), threaded=on), True, False),
-    "byte_lanes_wrap_column_numbers": (lambda columns: case(n("trilu", int8(2, columns), k=0, upper=0)), 257, 256),
-    "updates_overtake_parallel_copy": (
-        lambda at: case(n("scatter_elements", t(40_000), of([at]), t(1, seed=1), axis=0), threaded=True),
-        -1,
-        0,
+    "count_overflows_its_byte_lanes": (lambda size: case(n("nonzero", of([1] * size, "bool"))), 5000, 4000),
+    "streamed_copy_drops_last_part_of_line": (lambda size: case(join(t(size), t(2))), 70_001, 70_000),
+    "staged_row_outgrows_shared_memory": (
+        lambda size: case(n("gather_elements", t(1, size), of([[size - 1]]), axis=1)),
+        32_000,
+        12_000,
     ),
-    "inferred_extent_is_written_back": (
-        lambda rows: calls(*(n("reshape", t(each, 3), shape=(-1,)) for each in (2, rows)), **DYNAMIC),
-        4,
-        2,
+    "packed_mask_rows_start_on_words": (lambda width: case(n("select_v2", mask(2, width), t(2, width), t())), 77, 96),
+    "blocked_channels_step_by_padded_depth": (lambda depth: case(to_space(t(1, 4 * depth, 1, 2))), 20, 24),
+    "range_is_cut_from_the_last_one": (lambda start: calls(arange(0, 5, 1), arange(start, start + 2, 1)), 5, 0),
+    "mask_is_rebuilt_only_to_grow": (
+        lambda size: calls(*(n("trilu", t(each, each), k=0, upper=0) for each in (4, size)), **DYNAMIC),
+        3,
+        5,
     ),
-    "negative_indices_are_resolved_once": (
-        lambda at: calls(*(look_up(t(size), const(of([at]))) for size in (2, 3)), **DYNAMIC),
-        -1,
-        1,
+    "same_byte_count_skips_shape_inference": (
+        lambda x: calls(*(turned(each, 1, 0) for each in (X, x)), **DYNAMIC),
+        t(3, 2),
+        t(3, 3),
     ),
-    "operand_once_empty_stays_pruned": (
-        lambda rows: calls(*(join(t(each, 3), ROW) for each in (rows, 2)), **DYNAMIC),
-        0,
-        1,
-    ),
-    "unit_extent_stays_broadcast": (
-        lambda rows: calls(*(n("add", X, t(each, 3)) for each in (rows, 2)), **DYNAMIC),
+    "fed_table_is_packed_once": (lambda x: calls(look_up(X, of([0])), look_up(x, of([1]))), ROWS, X),
+    "growing_cache_is_not_copied_again": (lambda rows: calls(join(X, ROW), join(t(rows, 3), ROW), **DYNAMIC), 3, 4),
+    "node_once_empty_stays_skipped": (
+        lambda rows: calls(*(cut(t(each, 3), 1, 9) for each in (rows, 3)), **DYNAMIC),
         1,
         2,
     ),
-    "finding_nothing_keeps_last_result": (lambda at: calls(*(n("nonzero", of([each, 0])) for each in (1, at))), 0, 2),
-    "kernel_cache_ignores_element_size": (
-        lambda dtype: calls(*(n("tile", t(2, dtype=each), repeats=(2,)) for each in (dtype, "float32"))),
-        "float16",
-        "int32",
+    "reshape_loses_low_bits": (
+        lambda value: case(n("reshape", of([value] * 12, "float32"), shape=(6, 2))),
+        0.9,
+        0.5,
     ),
-    "gathered_elements_take_shape_of_data": (lambda at: case(n("gather_elements", t(2), of(at), axis=0)), [1], [1, 0]),
-    "reshape_merging_unit_axis": (lambda rows: case(n("reshape", t(1, rows, 4), shape=(1, -1))), 1, 2),
-    "transpose_of_batch_and_height": (lambda perm: case(turned(IMAGE, *perm)), (2, 1, 0, 3), (0, 2, 3, 1)),
-    "restored_axis_into_broadcast": (restored, True, False),
-    "expand_to_zero_extent": (lambda size: case(n("expand", t(), shape=of([size]))), 0, 2),
-    "concat_of_extent_and_constant": (
-        lambda shape: case(n("reshape", CUBE, shape=shape)),
-        join(extent(CUBE, 0), const(of([-1]))),
-        (2, -1),
+    "computed_tensor_swaps_leading_axes": (lambda x: case(turned(x, 1, 0, 2)), n("add", CUBE, CUBE), CUBE),
+    "positions_in_squeezed_mask": (
+        lambda x: case(n("nonzero", n("cast", x, to="bool"))),
+        n("squeeze", of([[[1], [0]]], "float32"), axes=(2,)),
+        of([[1, 0]], "float32"),
     ),
-    "slice_end_beyond_channels": (lambda channels: case(cut(t(1, channels, 6), 2, 4, axis=2)), 3, 4),
-    "gather_by_scalar": (lambda at: case(look_up(X, of(at))), 0, [0]),
-    "any_generated_split": (lambda parts: case(*parts), halves(X), (cut(X, 0, 1), cut(X, 1, 2))),
-    "old_scatter_with_unit_extents": (
-        lambda opset: case(n("scatter_elements", X, of([[1]]), t(1, 1, seed=1), axis=0), opset=opset),
-        9,
-        11,
+    "unsqueeze_of_int64_rows": (lambda dtype: case(new_axis(t(2, 13, dtype=dtype), 1)), "int64", "float32"),
+    "weight_joined_to_itself_and_expanded": (lambda x: case(spread(join(x, x), 1, 1, 1, 18)), const(t(9)), t(9)),
+    "concat_of_unlike_broadcasts": (
+        lambda y: case(n("concat", spread(t(2, 1, 1), 2, 3, 1), spread(y, 2, 3, 1), axis=2)),
+        t(1, 3, 1),
+        t(2, 1, 1, seed=1),
     ),
-    "space_to_depth_with_inverse_shape": (lambda block: case(n("space_to_depth", IMAGE, blocksize=block)), 2, 1),
-    "block_must_divide_channels": (lambda depth: case(n("space_to_depth", t(1, depth, 2, 2), blocksize=2)), 3, 4),
-    "triangle_of_infinities": (
-        lambda value: case(n("trilu", of([[value] * 2] * 2, "float32"), k=1, upper=1)),
-        float("-inf"),
-        -1e9,
+    "late_rows_of_transposed_matrix": (lambda at: case(cut(turned(t(4, 160), 1, 0), at, at + 40)), 80, 40),
+    "image_warped_by_cast_indices": (
+        lambda at: case(n("gather_elements", IMAGE, at, axis=3)),
+        n("cast", of([[[[1, 0]]]], "float32"), to="int64"),
+        of([[[[1, 0]]]]),
     ),
-    "depth_narrower_than_indices": (lambda forms: case(hot([1]), forms=forms), "one_hot.parameter_type=int32", ""),
-    "range_from_its_limit": (lambda limit: case(arange(3, limit, 5)), 3, 4),
+    "equal_split_at_opset_18": (lambda opset: case(*split(X, 1, 1), opset=opset, forms="split.split=omitted"), 18, 13),
+    "one_slice_of_rank_5": (lambda at: case(look_up(t(3, 2, 2, 2, 2), of(at))), 1, [1]),
+    "scatter_of_whole_matrices": (
+        lambda at: case(n("scatter_nd", t(4, 4, 4), of(at), t(len(at), 4, 4, seed=1))),
+        [[0], [2]],
+        [[2]],
+    ),
+    "arithmetic_on_merged_short_rows": (
+        lambda width: case(n("add", n("flatten", t(1, 2, width, dtype="float16"), axis=1), of(1, "float16"))),
+        16,
+        64,
+    ),
+    "many_channels_of_awkward_height": (lambda height: case(to_space(t(1, 400, height, 2))), 23, 24),
+    "uint8_blocks_in_the_backends_mode": (
+        lambda mode: case(to_space(t(1, 8, 2, 2, dtype="uint8"), mode)),
+        "crd",
+        "dcr",
+    ),
+    "plain_lower_triangle": (lambda upper: case(n("trilu", X, k=0, upper=upper)), 0, 1),
 }
 
 
 @cache
 def every_trace():
-    made = (make(each) for make, *arguments in (*CASES.values(), *first.CASES.values()) for each in arguments)
-    return [found for each in made if (found := traced(each, 2**18))]
+    return traces_of(CASES) + second.every_trace()
 
 
 def test_every_double_has_its_cases():
@@ -259,17 +280,19 @@ def test_every_double_has_its_cases():
     assert CASES.keys() == DOUBLES.keys()
 
 
-def test_no_name_or_report_is_in_the_first_set():
-    assert (FAULTS | REPORTS).keys().isdisjoint(production.FAULTS | production.REPORTS)
-    assert len({each.link for each in (REPORTS | production.REPORTS).values()}) == 40
+def test_the_faults_have_the_mix_of_the_second_set():
+    assert Counter(each.needs for each in FAULTS.values()) == Counter(each.needs for each in second.FAULTS.values())
+
+
+def test_no_name_or_report_is_in_an_earlier_set():
+    earlier = first.REPORTS | second.REPORTS
+    assert (FAULTS | REPORTS).keys().isdisjoint(first.FAULTS | second.FAULTS | earlier)
+    assert len({each.link for each in (REPORTS | earlier).values()}) == 60
 
 
 @pytest.mark.parametrize("name", CASES)
 def test_a_double_is_wrong_on_its_witness_and_right_on_an_everyday_case(name):
-    make, *arguments = CASES[name]
-    witness, everyday = (traced(make(each), MAX_ELEMENTS) for each in arguments)
-    assert catches(DOUBLES[name], witness)
-    assert status(DOUBLES[name], everyday) is Status.PASSED
+    assert_wrong_only_on_witness(DOUBLES[name], *CASES[name])
 
 
 @pytest.mark.parametrize("name", CASES)

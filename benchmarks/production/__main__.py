@@ -7,7 +7,7 @@ import argparse
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 
-from benchmarks.production import FAULTS, REPORTS, fresh
+from benchmarks.production import first, fresh, second
 from benchmarks.production.model import Fault, Needs
 from benchmarks.production.scoring import OPS, cases_for, caught
 
@@ -39,7 +39,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.production", description=__doc__)
     parser.add_argument("--op", action="append", choices=OPS, help="only this op's cases; may be repeated")
     parser.add_argument("--seeds", type=int, default=3, help="how many seeds (3)")
-    parser.add_argument("--first-seed", type=int, default=6, help="the first of them (6, after those tuned on)")
+    parser.add_argument("--first-seed", type=int, default=9, help="the first of them (9, after those tuned on)")
     parser.add_argument("--cases", type=int, help="cases per op and seed (as in a default run)")
     options = parser.parse_args(arguments)
     if options.seeds < 1 or (options.cases is not None and options.cases < 1):
@@ -47,8 +47,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     sets = {
         "Fresh faults": list(fresh.FAULTS.values()),
         "Fresh public reports": list(fresh.REPORTS.values()),
-        "Faults tuned on": list(FAULTS.values()),
-        "Public reports tuned on": list(REPORTS.values()),
+        "Faults tuned on": [*first.FAULTS.values(), *second.FAULTS.values()],
+        "Public reports tuned on": [*first.REPORTS.values(), *second.REPORTS.values()],
     }
     doubles = [each for faults in sets.values() for each in faults]
     catches = {

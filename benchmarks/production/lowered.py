@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import onnx
 
 from benchmarks.production.model import Value
@@ -47,3 +48,15 @@ def zero_point(out: Value) -> int | None:
         return None
     held = constant(out, node.input[2])
     return 0 if held is None else int(held)
+
+
+def constant_input(out: Value, position: int) -> Array | None:
+    return constant(out, name) if (name := input_of(out, position)) else None
+
+
+def fused_zero_point(out: Value) -> int | None:
+    return zero_point(out) if out.call.case.presentation.optimize else None
+
+
+def saturated(array: Array) -> Array:
+    return np.asarray(np.clip(array, -128, 127), np.int8)

@@ -176,6 +176,10 @@ def rewrite(*ops: str, report: str | None = None) -> Callable[[Mistake], Fault]:
     return plant
 
 
+def not_expressible(name: str, needs: Needs, report: str, trigger: str, reason: str) -> Fault:
+    return Fault(name, needs, f"{trigger} Not expressible: {reason}", link=f"https://github.com/{report}")
+
+
 def faults_in(*modules: ModuleType) -> dict[str, Fault]:
     return {each.name: each for module in modules for each in vars(module).values() if isinstance(each, Fault)}
 

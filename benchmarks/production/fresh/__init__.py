@@ -1,7 +1,7 @@
-"""A second set of test doubles, written without sight of the strategies. None is a real target, or holds its code."""
+"""The set of test doubles that the strategies have not been tuned on."""
 
-from benchmarks.production.fresh import forms, memory, merging, moving, quantization, reports, sizes, state
+from benchmarks.production.fresh import forms, fusing, memory, planning, quantization, reports, sizes, state
 from benchmarks.production.model import faults_in
 
-FAULTS = faults_in(merging, moving, forms, quantization, memory, sizes, state)
+FAULTS = faults_in(fusing, planning, forms, quantization, memory, sizes, state)
 REPORTS = faults_in(reports)

@@ -2,88 +2,86 @@
 
 import numpy as np
 
-from benchmarks.production.lowered import attributes, constant, input_of, node_of
+from benchmarks.faults.model import read_as
+from benchmarks.production.lowered import attributes, constant_input, input_of, is_fed, node_of, writer_of
 from benchmarks.production.model import Needs, Value, fault
 from opconform.cases.dtypes import Array
+from opconform.cases.model import Extents
 from opconform.targets.runner import Refusal
 
 
-def _constant_input(out: Value, position: int) -> Array | None:
-    return constant(out, name) if (name := input_of(out, position)) else None
-
-
-@fault(Needs.FORM, "reshape")
-def extent_is_inferred_before_zeros_are_copied(out: Value) -> None:
-    """The -1 is worked out from the other entries as they are written, so a 0 for "as the input" divides by zero."""
-    shape = _constant_input(out, 1)
-    if shape is not None and 0 in shape and -1 in shape:
-        raise Refusal("division by zero")
-
-
-@fault(Needs.FORM, "transpose")
-def missing_perm_swaps_last_axes(out: Value) -> Array | None:
-    """A Transpose without `perm` is imported as that of a batch of matrices, and does not reverse all the axes."""
-    if out.rank < 3 or node_of(out).op_type != "Transpose" or "perm" in attributes(out):
+@fault(Needs.FORM, "split")
+def split_attribute_is_not_read(out: Value) -> Array | None:
+    """The sizes are looked for only among the inputs, so before opset 13 the parts are always equal."""
+    if "split" not in attributes(out):
         return None
-    return out.source.array.swapaxes(-1, -2)
+    count, extent = len(out.args["sizes"]), out.source.shape[out.args["axis"]]
+    return out.redo(sizes=(extent // count,) * count)
 
 
-@fault(Needs.FORM, "tile")
-def listed_initializer_is_a_placeholder(out: Value) -> Array | None:
-    """Graph inputs are entered after the initializers, so repeats that are both become a placeholder of ones."""
-    graph, name = out.call.model.graph, input_of(out, 1)
-    is_both = all(any(each.name == name for each in listed) for listed in (graph.input, graph.initializer))
-    return out.source.array if is_both else None
-
-
-@fault(Needs.FORM, "pad")
-def pad_amounts_go_to_axes_in_rising_order(out: Value) -> Array | None:
-    """`axes` becomes a mask, so the amounts go to the listed axes in rising order and not in that of the list."""
-    axes = _constant_input(out, 3)
-    if axes is None:
+@fault(Needs.FORM, "split")
+def counted_parts_share_the_shortfall(out: Value) -> Array | None:
+    """With `num_outputs`, the parts differ by at most 1, as NumPy's do, where ONNX makes only the last one smaller."""
+    if "num_outputs" not in attributes(out):
         return None
-    listed = [axis % out.rank for axis in axes.tolist()]
-    origin = dict(zip(sorted(listed), listed, strict=True))
-    sides = {key: [out.args[key][origin.get(axis, axis)] for axis in range(out.rank)] for key in ("before", "after")}
-    return out.redo(**sides)
+    return np.array_split(out.source.array, len(out.args["sizes"]), out.args["axis"])[out.part]
+
+
+@fault(Needs.FORM, "select_v2")
+def unnamed_extents_compare_equal(out: Value) -> Array | None:
+    """Extents with neither a value nor a name are all -1, so such inputs of one rank get the loop for equal shapes."""
+    if out.call.case.presentation.extents is not Extents.DYNAMIC:
+        return None
+    if not all(each.is_fed and each.rank == out.rank for each in out.operands):
+        return None
+    return out.redo(*(read_as(each.array, out.shape) for each in out.operands))
 
 
 @fault(Needs.FORM, "reduce_sum")
-def empty_axes_input_sums_nothing(out: Value) -> Array | None:
-    """An `axes` input that is present and empty sums over no axis, as if `noop_with_empty_axes` were set."""
-    return out.source.array if input_of(out, 1) and not len(out.args["axes"]) else None
+def missing_keepdims_drops_axes(out: Value) -> Array | None:
+    """A ReduceSum without `keepdims` gets the default of the framework, which is 0 where ONNX's is 1."""
+    return out.redo(keepdims=0) if node_of(out).op_type and "keepdims" not in attributes(out) else None
+
+
+@fault(Needs.FORM, "pad", "squeeze", "trilu")
+def empty_last_input_is_looked_up(out: Value) -> None:
+    """The last optional input is taken to be there if the list is long enough, even when its name is empty."""
+    if node_of(out).input[-1:] == [""]:
+        raise Refusal("no tensor has that name")
+
+
+@fault(Needs.FORM, "select")
+def constant_of_one_int_becomes_a_list(out: Value) -> Array | None:
+    """A Constant's `value_int` is loaded as `value_ints` is, with rank 1, so a Gather by it keeps the axis."""
+    if all(each.name != "value_int" for each in writer_of(out, input_of(out, 1)).attribute):
+        return None
+    return np.expand_dims(out.array, out.args["dim"] % out.source.rank)
 
 
 @fault(Needs.FORM, "slice")
-def slice_attributes_are_narrowed(out: Value) -> Array | None:
-    """Before opset 10 the bounds are attributes, which are read into int32: the largest int64 becomes -1."""
-    if "ends" not in attributes(out):
+def int32_bounds_widen_without_sign(out: Value) -> Array | None:
+    """Constant starts and ends of int32 are copied into the low halves of int64, so negative ones become huge."""
+    starts = constant_input(out, 1)
+    if starts is None or starts.dtype != np.int32:
         return None
-    return out.redo(**{key: np.array(out.args[key], np.int64).astype(np.int32).tolist() for key in ("starts", "ends")})
+    return out.redo(**{key: [each % 2**32 for each in out.args[key]] for key in ("starts", "ends")})
 
 
-@fault(Needs.FORM, "full")
-def zero_fill_loses_its_dtype(out: Value) -> Array | None:
-    """A ConstantOfShape whose value is zero takes the path of one with no value, which gives float32."""
-    if node_of(out).op_type != "ConstantOfShape" or any(out.source.array.tobytes()):
+@fault(Needs.FORM, "pad")
+def fed_amounts_are_read_in_pairs(out: Value) -> Array | None:
+    """Amounts that are fed are reshaped to a pair for each axis, though ONNX lists all the starts first."""
+    if not is_fed(out, input_of(out, 1)) or input_of(out, 3):
         return None
-    return np.zeros(out.shape, np.float32)
+    listed = (*out.args["before"], *out.args["after"])
+    before, after = listed[::2], listed[1::2]
+    if tuple(map(sum, zip(out.source.shape, before, after, strict=True))) != out.shape:
+        raise Refusal("the result does not have the shape that its buffer was given")
+    return out.redo(before=before, after=after)
 
 
-@fault(Needs.FORM, "one_hot")
-def depth_of_rank_1_is_refused(out: Value) -> None:
-    """The depth goes to a range as it is, which takes a scalar and not the vector of one that ONNX also allows."""
-    depth = _constant_input(out, 1)
-    if depth is not None and depth.ndim:
-        raise Refusal("the limit of a range is not a scalar")
-
-
-@fault(Needs.FORM, "unsqueeze")
-def axes_attribute_is_inserted_in_turn(out: Value) -> Array | None:
-    """Before opset 13 the axes are inserted one by one as they are listed, each counted in the rank reached so far."""
-    if "axes" not in attributes(out):
-        return None
-    result = out.source.array
-    for axis in out.args["axes"]:
-        result = out.redo(result, axes=(axis,))
-    return result
+@fault(Needs.FORM, "reshape")
+def stated_allowzero_counts_as_set(out: Value) -> None:
+    """It asks whether `allowzero` is there and not what it holds, so under `allowzero=0` a 0 copies no extent."""
+    shape = constant_input(out, 1)
+    if attributes(out).get("allowzero") == 0 and shape is not None and 0 in shape and out.array.size:
+        raise Refusal("the shape holds another number of elements")

@@ -2,99 +2,82 @@
 
 import numpy as np
 
-from benchmarks.faults.model import read
-from benchmarks.production.fresh.picks import offsets
+from benchmarks.faults.model import read_as
 from benchmarks.production.model import Needs, Value, fault
-from opconform.cases.buffers import first_element
+from benchmarks.production.orders import as_it_lies, dense_order, is_channels_last, unstretched
+from benchmarks.production.picks import offsets
 from opconform.cases.dtypes import Array
 
 
-def _dense_order(value: Value) -> list[int] | None:
-    """Its axes from the outermost in memory to the innermost, if it has elements and neither gaps nor overlap."""
-    x = value.placed
-    order = sorted(range(x.ndim), key=lambda axis: -x.strides[axis])
-    return order if x.size and x.transpose(order).flags.c_contiguous else None
+def _other_order(value: Value) -> list[int] | None:
+    """Its axes from the outermost in memory, if it is dense and not row-major."""
+    return dense_order(value) if value.is_fed and not value.placed.flags.c_contiguous else None
 
 
-def _as_it_lies(value: Value, order: list[int]) -> Array:
-    """A dense tensor's buffer, taken for a row-major one."""
-    return value.array.transpose(order).reshape(value.shape)
+def _without_gaps(x: Array) -> Array:
+    """What is read of a tensor that skips along its first axis, if it is taken to be compact."""
+    buffer = np.zeros((len(x), x.strides[0] // x.itemsize), x.dtype)
+    buffer[:, : x[0].size] = x.reshape(len(x), -1)
+    return read_as(buffer, x.shape)
 
 
-@fault(Needs.MEMORY, "select_v2")
-def flat_select_skips_order_of_condition(out: Value) -> Array | None:
-    """With equal shapes and compact values it takes a flat loop, and asks of the condition only that it is dense."""
-    condition, x, y = out.operands
-    if not condition.shape == x.shape == y.shape or not (order := _dense_order(condition)):
+@fault(Needs.MEMORY, "depth_to_space")
+def channels_last_blocks_ignore_mode(out: Value) -> Array | None:
+    """A channels-last input goes to a kernel that copies runs of adjacent channels, which is the mode `dcr`."""
+    return out.redo(mode="dcr") if is_channels_last(out.source) else None
+
+
+@fault(Needs.MEMORY, "split")
+def split_does_not_check_batch_stride(out: Value) -> Array | None:
+    """Its test for a compact input stops short of the first axis, so it misses the gaps between every second batch."""
+    if out.rank < 2 or not out.source.is_fed or not out.array.size:
         return None
-    if condition.placed.flags.c_contiguous or not (x.placed.flags.c_contiguous and y.placed.flags.c_contiguous):
-        return None
-    return out.redo(_as_it_lies(condition, order), x.array, y.array)
-
-
-@fault(Needs.MEMORY, "gather_nd")
-def tuples_are_read_as_adjacent(out: Value) -> Array | None:
-    """Dense indices are not copied, and a tuple is read from adjacent places even if they lie column by column."""
-    data, indices = out.operands
-    if indices.shape[-1] < 2 or indices.placed.flags.c_contiguous or not (order := _dense_order(indices)):
-        return None
-    return out.redo(data.array, _as_it_lies(indices, order))
-
-
-@fault(Needs.MEMORY, "scatter_nd")
-def scatter_into_clone_assumes_row_major(out: Value) -> Array | None:
-    """The copy of dense data keeps its memory order, and the updates are written into it at row-major offsets."""
-    data, indices, updates = out.operands
-    if data.placed.flags.c_contiguous or not (order := _dense_order(data)):
-        return None
-    buffer = out.redo(_as_it_lies(data, order), indices.array, updates.array)
-    return buffer.reshape([data.shape[axis] for axis in order]).transpose(np.argsort(order))
-
-
-@fault(Needs.MEMORY, "concat")
-def concat_finds_destination_by_address(out: Value) -> Array | None:
-    """Destinations are kept by each input's address, so of two inputs in one buffer only the last is written."""
-    arrays = [each.array for each in out.operands]
-    fed = [(at, each) for at, each in enumerate(out.operands) if each.is_fed]
-    lost = {
-        at
-        for at, each in fed
-        if any(later > at and other is not each and other.placed is each.placed for later, other in fed)
-    }
-    return out.redo(*(np.zeros_like(each) if at in lost else each for at, each in enumerate(arrays))) if lost else None
-
-
-@fault(Needs.MEMORY, "reshape")
-def view_merges_stretched_axis(out: Value) -> Array | None:
-    """Its test for a view passes over axes with a stride of 0, so one that is merged reads on as if it were stored."""
     x = out.source.placed
-    if not x.size or out.rank >= x.ndim or not any(n > 1 and not s for n, s in zip(x.shape, x.strides, strict=True)):
-        return None
-    if [each for each in out.shape if each > 1] == [each for each in x.shape if each > 1]:
-        return None
-    stored = x[tuple(slice(None) if stride else slice(1) for stride in x.strides)]
-    if not stored.flags.c_contiguous or stored.size == 1:
-        return None
-    return read(stored, offsets(out))
+    return out.redo(_without_gaps(x)) if x[0].flags.c_contiguous and x.strides[0] > x[0].nbytes else None
 
 
-@fault(Needs.MEMORY, "pad")
-def channels_last_pad_swaps_top_and_left(out: Value) -> Array | None:
-    """The channels-last kernel for images that are padded from their own elements takes the left amount for the top."""
-    if out.rank != 4 or out.args["mode"] == "constant":
-        return None
-    x, before, after = out.source.placed, out.args["before"], out.args["after"]
-    if x.flags.c_contiguous or not x.transpose(0, 2, 3, 1).flags.c_contiguous or any((*before[:2], *after[:2])):
-        return None
-    top, left = before[2:]
-    return out.redo(before=(0, 0, left, top), after=(0, 0, after[2] + top - left, after[3] + left - top))
+@fault(Needs.MEMORY, "expand")
+def expand_to_higher_rank_resets_strides(out: Value) -> Array | None:
+    """To add leading axes it makes a view of a dense input, with strides that are worked out from the shape."""
+    order = _other_order(out.source) if out.rank > out.source.rank else None
+    return out.redo(as_it_lies(out.source, order)) if order else None
 
 
-@fault(Needs.MEMORY, "select")
-def selected_view_drops_storage_offset(out: Value) -> Array | None:
-    """The view's offset into the buffer is set from the index, and not added to that which a compact input has."""
-    x, case = out.source, out.call.case
-    if not x.is_fed or not x.placed.flags.c_contiguous:
+@fault(Needs.MEMORY, "transpose")
+def transpose_mistakes_order_for_its_inverse(out: Value) -> Array | None:
+    """A transpose to the order that the input already has is a plain copy, but it compares with the inverse order."""
+    order = _other_order(out.source)
+    if not order or np.argsort(order).tolist() != list(out.args["perm"]):
         return None
-    start = first_element(case.layouts()[x.name], case.presentation.offset)
-    return read(x.array, out.redo(offsets(x)) - start) if start else None
+    return out.source.array.transpose(order).reshape(out.shape)
+
+
+@fault(Needs.MEMORY, "gather", "one_hot")
+def vector_of_indices_is_always_compact(out: Value) -> Array | None:
+    """Only indices of rank 2 or more are made compact, so a column of a matrix is read from adjacent places."""
+    indices = out.operands[out.op == "gather"]
+    if indices.rank != 1 or not indices.is_fed or indices.array.size < 2:
+        return None
+    if indices.placed.strides[0] <= indices.array.itemsize:
+        return None
+    return out.redo(*(_without_gaps(each.placed) if each is indices else each.array for each in out.operands))
+
+
+@fault(Needs.MEMORY, "scatter_elements", "scatter_nd")
+def copy_of_expanded_data_still_overlaps(out: Value) -> Array | None:
+    """The copy of the data keeps its strides, even those of 0, so an update shows all along a stretched axis."""
+    data, indices, updates = out.operands
+    if not data.is_fed or not data.array.size or (stored := unstretched(data.placed).copy()).shape == data.shape:
+        return None
+    origins = out.redo(np.full(data.shape, -1, np.int64), indices.array, offsets(updates))
+    places = np.broadcast_to(np.arange(stored.size).reshape(stored.shape), data.shape)
+    stored.put(places[origins >= 0], updates.array.take(origins[origins >= 0]))
+    return np.broadcast_to(stored, data.shape)
+
+
+@fault(Needs.MEMORY, "squeeze", "unsqueeze")
+def change_of_rank_drops_channels_last(out: Value) -> Array | None:
+    """The result shares the buffer. Only rank 4 can be marked channels-last, so any other is read as row-major."""
+    if out.rank == 4 or not is_channels_last(out.source):
+        return None
+    return out.source.array.transpose(0, 2, 3, 1).reshape(out.shape)

@@ -1,55 +1,44 @@
-"""Faults in the int8 kernels that an optimiser puts in place of DequantizeLinear, an op and QuantizeLinear."""
+"""Faults in what an optimiser makes of DequantizeLinear, an op and QuantizeLinear."""
 
 import numpy as np
 
-from benchmarks.production.lowered import zero_point
+from benchmarks.production.lowered import constant, fused_zero_point, saturated, writer_of
 from benchmarks.production.model import Needs, Value, fault
 from opconform.cases.dtypes import Array
-from opconform.targets.runner import Refusal
+
+_MOVES = ("reshape", "transpose", "squeeze", "unsqueeze", "flatten", "slice", "expand", "tile")
 
 
-def _fused_zero_point(out: Value) -> int | None:
-    return zero_point(out) if out.call.case.presentation.optimize else None
-
-
-def _saturated(array: Array) -> Array:
-    return np.asarray(np.clip(array, -128, 127), np.int8)
-
-
-@fault(Needs.QUANTIZATION, "split")
-def split_fuses_only_first_quantizer(out: Value) -> Array | None:
-    """The fusion removes the QuantizeLinear of the first result only, so the other results are quantized twice."""
-    if not out.part or (zero := _fused_zero_point(out)) is None:
+@fault(Needs.QUANTIZATION, "pad")
+def pad_value_is_not_scaled(out: Value) -> Array | None:
+    """The real value to pad with is rounded and shifted by the zero point, but not divided by the scale."""
+    if out.args["mode"] != "constant" or (zero := fused_zero_point(out)) is None:
         return None
-    return _saturated(out.array.astype(np.int32) * 20 + zero)
+    scale = constant(out, writer_of(out, out.name).input[1])
+    return out.redo(value=round(float(scale) * (out.args["value"] - zero)) + zero)
 
 
-@fault(Needs.QUANTIZATION, "concat", "select_v2")
-def constant_operand_turns_unsigned(out: Value) -> Array | None:
-    """Constants are stored as uint8, as weights are, and one that is joined with a fed int8 is copied as it lies."""
-    data = out.operands[out.op == "select_v2" :]
-    if len({each.constant for each in data}) < 2 or _fused_zero_point(out) is None:
+@fault(Needs.QUANTIZATION, *_MOVES)
+def folded_weight_wraps_when_centred(out: Value) -> Array | None:
+    """A node on a constant is folded, and the zero point is subtracted in int8, which wraps for the lowest values."""
+    if not out.constant or not (zero := fused_zero_point(out)):
         return None
-    flipped = (each.array ^ np.int8(-128) if each.constant and each in data else each.array for each in out.operands)
-    return out.redo(*map(np.asarray, flipped))
+    return saturated((out.array.astype(np.int32) - zero).astype(np.int8).astype(np.int32) + zero)
 
 
-@fault(Needs.QUANTIZATION, "scatter_nd", "scatter_elements")
-def updates_saturate_when_centred(out: Value) -> Array | None:
-    """Updates are requantized with saturating int8 arithmetic, so those over 127 steps from the zero point clip."""
-    if not (zero := _fused_zero_point(out)):
+@fault(Needs.QUANTIZATION, "depth_to_space", "space_to_depth")
+def rebuilt_quantizer_omits_zero_point_of_0(out: Value) -> Array | None:
+    """The op is decomposed, and a zero point of 0 is left off the new QuantizeLinear, which then gives uint8."""
+    return np.maximum(out.array, 0).astype(np.uint8) if fused_zero_point(out) == 0 else None
+
+
+@fault(Needs.QUANTIZATION, *_MOVES, "concat", "gather", "pad")
+def inner_pair_turns_unsigned_under_an_output(out: Value) -> Array | None:
+    """A pair between two quantized nodes is switched to uint8, though the tensor inside it is an output too."""
+    case = out.call.case
+    if out.name not in case.outputs or not any(out.name in node.inputs for node in case.nodes):
         return None
-    data, indices, updates = (each.array for each in out.operands)
-    return out.redo(data, indices, _saturated(_saturated(updates.astype(np.int32) - zero).astype(np.int32) + zero))
-
-
-@fault(Needs.QUANTIZATION, "reshape", "transpose", "slice", "gather", "select", "concat", "pad")
-def fusion_removes_shared_dequantizer(out: Value) -> None:
-    """Equal DequantizeLinear nodes are merged, and fusing one of the readers then removes what the other needs."""
-    if out.source.constant or (zero := _fused_zero_point(out)) is None:
-        return
-    for other in out.call.values.values():
-        if other is out:
-            return
-        if other.operands and other.source is out.source and zero_point(other) == zero:
-            raise Refusal("an input has no producer")
+    readers = (node for node in out.call.model.graph.node if out.name in node.input)
+    if fused_zero_point(out) is None or all(node.op_type != "DequantizeLinear" for node in readers):
+        return None
+    return np.asarray(out.array ^ np.int8(-128))

@@ -1,196 +1,185 @@
 """Public reports, each as a double that is wrong under the report's trigger, or as the reason why no case states it.
 
-Issues were searched op by op, in the order of `docs/ops.md`, with "OP op bug: wrong result or error" for the first 20
-and then with "ONNX model OP operator incorrect output tensor" for each op still without a report, until there were 20.
-Each query gave its first issue that is new here, reports a bug of such an op in ML software, and names a trigger in
-the text of its excerpt, from which the triggers are model-labelled.
+Issues were searched for each op that has cases of its own, in the order of `docs/ops.md`, with "[Bug] OP operator:
+compiled model inference fails or mismatches". OP was ONNX's name, or `torch.select`. Each query gave its first issue
+that is new here, reports a bug (not a missing op, nor one that is dismissed) of such an op in ML software, and whose
+excerpt has the failing call or a condition for it as text. That made 19, and the first query's next such issue is the
+twentieth. The triggers are model-labelled, from the excerpts.
 """
 
 import numpy as np
 
-from benchmarks.faults.model import read_as
-from benchmarks.production.fresh.picks import taken
-from benchmarks.production.lowered import constant, input_of, node_of, writer_of
-from benchmarks.production.model import Fault, Needs, Value, fault, rewrite
+from benchmarks.production.lowered import attributes
+from benchmarks.production.model import Needs, Value, fault, not_expressible, rewrite
+from benchmarks.production.picks import single_cut
 from opconform.cases.dtypes import Array
 from opconform.targets.runner import Refusal
 
-
-def _not_expressible(name: str, needs: Needs, report: str, trigger: str, reason: str) -> Fault:
-    return Fault(name, needs, f"{trigger} Not expressible: {reason}", link=f"https://github.com/{report}")
-
-
-select_among_many_conditions = _not_expressible(
-    "select_among_many_conditions",
-    Needs.FORM,
-    "enpasos/jax2onnx/issues/27",
-    "A select over a list of conditions is exported with an ArgMax of bool, and the model does not load.",
-    "no op takes a list of conditions.",
+select_past_a_new_axis = not_expressible(
+    "select_past_a_new_axis",
+    Needs.NEIGHBOUR,
+    "pytorch/pytorch/issues/183769",
+    "Index 1 is selected on an axis that an unsqueeze has made, and the compiled function gives values for it.",
+    "the fault is a missing refusal, and only valid cases are scored.",
 )
 
 
-@fault(Needs.ARGUMENTS, "gather_elements", report="ThanatosShinji/onnx-tool/issues/59")
-def gathered_elements_take_shape_of_data(out: Value) -> Array | None:
-    """The indices differ in shape from the data, and the result is given the shape of the data."""
-    return read_as(out.array, out.source.shape) if out.shape != out.source.shape else None
+@fault(Needs.ARGUMENTS, "reshape", report="tenstorrent/tt-forge-onnx/issues/950")
+def reshape_loses_low_bits(out: Value) -> Array | None:
+    """A reshape of float32 to a matrix turns 0.9 into 0.8999, as float16 does. The thread names no other shapes."""
+    if out.array.dtype != np.float32 or out.rank != 2 or out.shape == out.source.shape:
+        return None
+    return out.array.astype(np.float16).astype(np.float32)
 
 
-@fault(Needs.ARGUMENTS, "reshape", report="microsoft/nnfusion/issues/177")
-def reshape_merging_unit_axis(out: Value) -> Array | None:
-    """A reshape from rank 3 merges a middle axis of extent 1 into the last, and each row repeats its first element."""
+@fault(Needs.NEIGHBOUR, "transpose", report="microsoft/DirectML/issues/483")
+def computed_tensor_swaps_leading_axes(out: Value) -> Array | None:
+    """Inside a model, a transpose swaps the first two of three axes of a computed tensor, and gives wrong values."""
+    if tuple(out.args["perm"]) != (1, 0, 2) or out.source.op == "input":
+        return None
+    return out.source.array.reshape(out.shape)
+
+
+@rewrite("nonzero", report="PaddlePaddle/Paddle/issues/21828")
+def positions_in_squeezed_mask(out: Value) -> None:
+    """A mask is squeezed and cast to bool, and its nonzero positions are listed, which fails only for inference."""
+    if out.source.op == "cast" and out.source.array.dtype == bool and out.source.source.op == "squeeze":
+        raise Refusal("the squeeze fails")
+
+
+@fault(Needs.ARGUMENTS, "unsqueeze", report="tenstorrent/tt-forge-onnx/issues/1661")
+def unsqueeze_of_int64_rows(out: Value) -> Array | None:
+    """An int64 matrix of several rows gets one more axis, and comes out with other values."""
     x = out.source
-    if x.rank != 3 or x.shape[1] != 1 or out.shape != x.shape[::2]:
+    if x.array.dtype != np.int64 or x.rank != 2 or x.shape[0] < 2 or out.rank != 3:
         return None
-    return np.broadcast_to(out.array[:, :1], out.shape)
+    return np.broadcast_to(x.array[:1], x.shape).reshape(out.shape)
 
 
-@fault(Needs.ARGUMENTS, "transpose", report="tenstorrent/tt-metal/issues/3230")
-def transpose_of_batch_and_height(out: Value) -> Array | None:
-    """Axes 0 and 2 of four change places, and a few elements are wrong. The thread does not say for which shapes."""
-    if tuple(out.args["perm"]) != (2, 1, 0, 3) or not out.array.size:
+@rewrite("expand", report="pytorch/pytorch/issues/93357")
+def weight_joined_to_itself_and_expanded(out: Value) -> Array | None:
+    """A model's own constant is concatenated with itself and then expanded to a higher rank, with wrong values."""
+    joined = out.source
+    if joined.op != "concat" or not joined.constant or out.rank <= joined.rank:
         return None
-    result = out.array.copy()
-    result[-1, -1, -1, -1] = result[0, 0, 0, 0]
-    return result
+    first, *others = joined.operands
+    if not others or any(each is not first for each in others):
+        return None
+    return out.redo(joined.redo(first.array, *(np.zeros_like(each.array) for each in others)))
 
 
-squeeze_in_a_branch = _not_expressible(
-    "squeeze_in_a_branch",
+@rewrite("concat", report="ROCm/AMDMIGraphX/issues/3224")
+def concat_of_unlike_broadcasts(out: Value) -> None:
+    """Each operand of a concat is an expand, and they stretch different axes, so moving the concat up fails."""
+    if any(each.op != "expand" for each in out.operands):
+        return
+    axis = out.args["axis"] % out.rank
+    shapes = ((1,) * (out.rank - each.source.rank) + each.source.shape for each in out.operands)
+    if len({shape[:axis] + shape[axis + 1 :] for shape in shapes}) > 1:
+        raise Refusal("the operands differ off the axis")
+
+
+@rewrite("slice", report="aws-neuron/aws-neuron-sdk/issues/831")
+def late_rows_of_transposed_matrix(out: Value) -> None:
+    """Rows 80 to 120 of a transposed matrix crash the compiler, and rows 40 to 80 do not: so any past row 80."""
+    cut = single_cut(out)
+    if out.rank == 2 and out.source.op == "transpose" and cut and cut[0] == 0 and cut[1].step == 1 and cut[1].stop > 80:
+        raise Refusal("the compiler crashes")
+
+
+@fault(Needs.NEIGHBOUR, "gather_elements", report="microsoft/onnxruntime/issues/2699")
+def image_warped_by_cast_indices(out: Value) -> None:
+    """Elements are gathered along the last of four axes, by indices that were cast to int64, and the run crashes."""
+    indices = out.operands[1]
+    if out.rank == 4 and out.args["axis"] in (3, -1) and indices.op == "cast" and indices.array.dtype == np.int64:
+        raise Refusal("the run crashes")
+
+
+@fault(Needs.FORM, "split", report="PaddlePaddle/Paddle2ONNX/issues/1273")
+def equal_split_at_opset_18(out: Value) -> None:
+    """From opset 18, a split into a number of equal parts loses that number, and the model does not load."""
+    if "num_outputs" in attributes(out) and len(set(out.args["sizes"])) == 1:
+        raise Refusal("there are neither sizes nor a number of parts")
+
+
+gather_in_nested_branches = not_expressible(
+    "gather_in_nested_branches",
     Needs.NEIGHBOUR,
-    "apache/tvm/issues/15598",
-    "A squeeze in one branch of an If is broadcast to the shape of the other branch, and so keeps its axis.",
+    "microsoft/onnxruntime/issues/23213",
+    "A GatherElements inside two nested Ifs is given a tensor of too low a rank for its axis.",
     "there is no control flow.",
 )
 
-
-@rewrite("mul", report="csarofeen/pytorch/issues/1689")
-def restored_axis_into_broadcast(out: Value) -> None:
-    """An axis is squeezed and put back, and the result is both an output and stretched by a product: fusion fails."""
-    for each in out.operands:
-        is_restored = each.op == "unsqueeze" and each.source.op == "squeeze" and each.source.source.shape == each.shape
-        if is_restored and each.shape != out.shape and each.name in out.call.case.outputs:
-            raise Refusal("an internal assertion fails")
-
-
-@fault(Needs.ARGUMENTS, "expand", report="apache/tvm/issues/8495")
-def expand_to_zero_extent(out: Value) -> Array | None:
-    """An extent of 1, or a missing axis, is expanded to 0, and the result has the larger of the two."""
-    before = (1,) * (out.rank - out.source.rank) + out.source.shape
-    shape = tuple(map(max, before, out.shape))
-    return np.broadcast_to(out.source.array, shape) if shape != out.shape else None
-
-
-@fault(Needs.NEIGHBOUR, "reshape", report="kraiskil/onnx2c/issues/16")
-def concat_of_extent_and_constant(out: Value) -> None:
-    """A reshape's shape is a concat of an extent that is picked from a shape node and a constant, which is refused."""
-    joined = out.dynamic.get("shape")
-    if not joined or joined.op != "concat":
-        return
-    origins = [each.behind("unsqueeze", "gather", "select") for each in joined.operands]
-    is_picked = any(each.op == "shape" and each not in joined.operands for each in origins)
-    if is_picked and any(each.op == "input" and each.constant for each in origins):
-        raise Refusal("the inputs of a concat differ in shape")
-
-
-@fault(Needs.ARGUMENTS, "slice", report="onnx/onnx-tensorrt/issues/335")
-def slice_end_beyond_channels(out: Value) -> Array | None:
-    """One axis after the channels is sliced, to an end above the number of channels, and the end is cut to that."""
-    if len(out.args["axes"]) != 1:
-        return None
-    ((axis, kept),) = taken(out).items()
-    if axis < 2 or kept.step != 1 or kept.stop <= out.source.shape[1]:
-        return None
-    return out.redo(starts=(kept.start,), ends=(out.source.shape[1],)) if kept.start else out.source.array
-
-
-reflection_wider_than_axis = _not_expressible(
-    "reflection_wider_than_axis",
+scatter_that_adds = not_expressible(
+    "scatter_that_adds",
     Needs.ARGUMENTS,
-    "onnx/onnx/issues/6735",
-    "A pad in the mode reflect adds more to one side than the axis holds, and gives wrong values.",
-    "ONNX leaves such a pad open, and only valid cases are scored.",
+    "NVIDIA/TensorRT/issues/3464",
+    "A ScatterElements whose right result exceeds all of its inputs, so that it must add them, gives other values.",
+    "no scatter has a reduction.",
 )
 
 
-@fault(Needs.ARGUMENTS, "gather", "select", report="microsoft/onnxjs/issues/179")
-def gather_by_scalar(out: Value) -> None:
-    """The index of a Gather has rank 0, and the shader that declares an array of that length does not compile."""
-    if out.op == "select" or not out.operands[1].rank:
-        raise Refusal("an array has no elements")
+@fault(Needs.ARGUMENTS, "gather", "select", report="ARM-software/armnn/issues/748")
+def one_slice_of_rank_5(out: Value) -> None:
+    """One slice is taken from the first of five axes, which goes, and the parser insists on a result of rank 5."""
+    axis = out.args["dim" if out.op == "select" else "axis"]
+    if out.source.rank == 5 and out.rank == 4 and axis in (0, -5):
+        raise Refusal("the result has too few axes")
 
 
-@fault(Needs.ARGUMENTS, "split", report="ZantFoundation/Z-Ant/issues/501")
-def any_generated_split(out: Value) -> None:
-    """The code that is generated for a split passes one integer for the list of sizes, and does not compile."""
-    raise Refusal("an argument has the wrong type")
-
-
-@fault(Needs.FORM, "scatter_elements", report="apache/tvm/issues/20182")
-def old_scatter_with_unit_extents(out: Value) -> Array | None:
-    """In a Scatter of opset 9 or 10, the indices have an extent of 1 off the axis where the data has more."""
-    if node_of(out).op_type != "Scatter":
-        return None
+@fault(Needs.ARGUMENTS, "scatter_nd", report="NVIDIA/TensorRT/issues/3462")
+def scatter_of_whole_matrices(out: Value) -> Array | None:
+    """A list of several indices replaces whole matrices of float32 data of rank 3, and the values are wrong."""
     data, indices, updates = (each.array for each in out.operands)
-    axis = out.args["axis"] % out.rank
-    shape = [data.shape[at] if extent == 1 and at != axis else extent for at, extent in enumerate(indices.shape)]
-    return out.redo(data, np.broadcast_to(indices, shape), np.broadcast_to(updates, shape))
-
-
-one_update_as_a_vector = _not_expressible(
-    "one_update_as_a_vector",
-    Needs.ARGUMENTS,
-    "microsoft/onnxruntime/issues/9411",
-    "A ScatterND into a vector, with indices and updates that both have the shape [1], is no longer accepted.",
-    "such updates must have rank 0, so a refusal is right.",
-)
-
-flatten_of_a_vector = _not_expressible(
-    "flatten_of_a_vector",
-    Needs.FORM,
-    "pytorch/pytorch/issues/74142",
-    "torch's flatten of a vector is exported as ONNX's Flatten, and gives a matrix of one row.",
-    "flatten is ONNX's here, which always gives a matrix.",
-)
-
-
-@fault(Needs.ARGUMENTS, "space_to_depth", report="ARM-software/ComputeLibrary/issues/1003")
-def space_to_depth_with_inverse_shape(out: Value) -> Array:
-    """The shape of the result is worked out as for depth_to_space, which differs for any block above 1."""
-    (batch, channels, height, width), block = out.source.shape, out.args["blocksize"]
-    shape = (batch, channels // block**2, height * block, width * block)
-    if not out.array.size and shape != out.shape:
-        raise Refusal("the result has another shape")
-    return read_as(out.array, shape)
-
-
-@fault(Needs.ARGUMENTS, "space_to_depth", report="onnx/onnx-tensorrt/issues/360")
-def block_must_divide_channels(out: Value) -> None:
-    """The importer asserts that the block divides the extents from axis 1 on, and so refuses other channels."""
-    if out.source.shape[1] % out.args["blocksize"]:
-        raise Refusal("the block does not divide an extent")
-
-
-@fault(Needs.ARGUMENTS, "trilu", report="NVIDIA/trt-samples-for-hackathon-cn/issues/84")
-def triangle_of_infinities(out: Value) -> Array | None:
-    """The part that is cleared holds an infinity, as that of a causal mask does, and does not come out as zero."""
-    x = out.source.array
-    if "float" not in x.dtype.name:
+    if data.dtype != np.float32 or data.ndim != 3 or indices.shape[1:] != (1,) or len(indices) < 2:
         return None
-    spoilt = np.isinf(x) & ~np.isinf(out.array)
-    return np.where(spoilt, x.dtype.type(np.nan), out.array) if spoilt.any() else None
+    return out.redo(data, indices[:1], updates[:1])
 
 
-@fault(Needs.FORM, "one_hot", report="onnx/onnx-mlir/issues/934")
-def depth_narrower_than_indices(out: Value) -> None:
-    """The depth is int32 and the indices are int64, and the lowering adds the two without a conversion."""
-    depth = constant(out, name) if (name := input_of(out, 1)) else None
-    is_cast = input_of(out, 0) != out.source.name and writer_of(out, input_of(out, 0)).op_type == "Cast"
-    if depth is not None and depth.dtype == np.int32 and out.source.array.dtype == np.int64 and not is_cast:
-        raise Refusal("the operands differ in type")
+@rewrite("add", "mul", "matmul", report="torch-spyre/torch-spyre/issues/2564")
+def arithmetic_on_merged_short_rows(out: Value) -> None:
+    """Float16 rows that are no multiple of 64 long are merged with the axis before, and then computed on."""
+    for each in out.operands:
+        if each.op not in ("flatten", "reshape") or each.array.dtype != np.float16 or not each.array.size:
+            continue
+        x = each.source
+        if 0 < each.rank < x.rank and x.shape[-1] % 64 and 1 < x.shape[-1] < each.shape[-1]:
+            raise Refusal("no layout fits the operand")
 
 
-@fault(Needs.ARGUMENTS, "arange", report="microsoft/onnxruntime/issues/730")
-def range_from_its_limit(out: Value) -> Array | None:
-    """The start equals the limit, and the result holds the start and is not empty."""
-    start, limit, _ = (each.array for each in out.operands)
-    return start.reshape(1) if start == limit else None
+@fault(Needs.SIZE, "depth_to_space", report="openvinotoolkit/openvino/issues/29029")
+def many_channels_of_awkward_height(out: Value) -> None:
+    """In the mode `dcr`, 400 channels or more do not compile for most heights from 5 that are no multiple of 4."""
+    _, channels, height, _ = out.source.shape
+    if out.args["mode"] == "dcr" and channels >= 400 and height >= 5 and height % 4:
+        raise Refusal("the tensor cannot be divided among the clusters")
+
+
+@fault(Needs.ARGUMENTS, "depth_to_space", report="OAID/Tengine/issues/1105")
+def uint8_blocks_in_the_backends_mode(out: Value) -> Array | None:
+    """A uint8 model means the mode `crd` and does not say so, and the backend's default is `dcr`."""
+    return out.redo(mode="dcr") if out.array.dtype == np.uint8 else None
+
+
+@fault(Needs.ARGUMENTS, "trilu", report="aws-neuron/aws-neuron-sdk/issues/659")
+def plain_lower_triangle(out: Value) -> None:
+    """The lower triangle, with the main diagonal as its edge, crashes the compiler."""
+    if not out.args["upper"] and not out.args["k"]:
+        raise Refusal("the compiler crashes")
+
+
+class_past_the_depth = not_expressible(
+    "class_past_the_depth",
+    Needs.ARGUMENTS,
+    "pytorch/pytorch/issues/144211",
+    "torch refuses a class that is not below the depth of a one_hot, and the compiled function gives off values.",
+    "that is the right result under ONNX's rules, which the score follows.",
+)
+
+selected_view_updated_in_place = not_expressible(
+    "selected_view_updated_in_place",
+    Needs.NEIGHBOUR,
+    "pytorch/pytorch/issues/94960",
+    "A select from a tensor of rank 6 is added to in place, and the generated code does not compile.",
+    "no op changes its operand.",
+)

@@ -1,95 +1,91 @@
 """Faults that need a real size, or threads."""
 
+from math import prod
+
 import numpy as np
 
 from benchmarks.faults.model import read
-from benchmarks.production.fresh.picks import offsets, taken
 from benchmarks.production.model import Needs, Value, fault
-from benchmarks.production.sizes import GRAIN, THREADS
+from benchmarks.production.picks import offsets
+from benchmarks.production.threads import THREADS, is_parallel
 from opconform.cases.dtypes import Array
 
 
-def _is_parallel(out: Value) -> bool:
-    return out.call.case.presentation.threaded and out.array.size > GRAIN
+@fault(Needs.SIZE, "pad")
+def later_bands_forget_top_padding(out: Value) -> Array | None:
+    """Threads take bands of the result's rows, and only the first subtracts the rows that are added on top."""
+    if out.rank < 2 or not is_parallel(out, out.array.size) or (top := out.args["before"][-2]) <= 0:
+        return None
+    rows = np.arange(out.shape[-2])
+    rows[-(-len(rows) // THREADS) :] += top
+    return out.array.take(rows, -2, mode="clip")
+
+
+@fault(Needs.SIZE, "gather_nd")
+def threads_count_batches_from_their_share(out: Value) -> Array | None:
+    """A thread finds a tuple's batch from its position in the thread's share, and not among all the tuples."""
+    data, indices = out.operands
+    batches = prod(data.shape[: out.args["batch_dims"]])
+    if batches < 2 or not is_parallel(out, out.array.size):
+        return None
+    at = np.arange(prod(indices.shape[:-1]))
+    per_batch, share = len(at) // batches, -(-len(at) // THREADS)
+    shift = (at % share // per_batch - at // per_batch) * (data.array.size // batches)
+    right = out.redo(offsets(data), indices.array).reshape(len(at), -1)
+    return read(data.array, right + shift[:, None]).reshape(out.shape)
+
+
+@fault(Needs.SIZE, "nonzero")
+def count_overflows_its_byte_lanes(out: Value) -> Array | None:
+    """One-byte elements are counted in 16 lanes of a byte each, which are never emptied, so the result is short."""
+    x = out.source.array
+    if x.itemsize != 1 or x.size < 16 * 256:
+        return None
+    lanes = np.bincount(np.flatnonzero(x) % 16)
+    return out.array[:, : (lanes % 256).sum()]
 
 
 @fault(Needs.SIZE, "concat")
-def second_batch_of_inputs_starts_over(out: Value) -> Array | None:
-    """Inputs are copied 64 to a launch, and each launch writes from the start of the axis."""
-    if len(out.operands) <= 64:
+def streamed_copy_drops_last_part_of_line(out: Value) -> Array | None:
+    """A run of 256 KiB or more is written past the cache, in whole lines of 64 bytes, and what is left over is lost."""
+    if out.array.nbytes < 2**18:
         return None
-    result, axis = np.zeros_like(out.array), out.args["axis"]
-    for first in range(0, len(out.operands), 64):
-        batch = np.moveaxis(out.redo(*(each.array for each in out.operands[first : first + 64])), axis, 0)
-        np.moveaxis(result, axis, 0)[: len(batch)] = batch
-    return result
+    arrays, outer = [], prod(out.shape[: out.args["axis"] % out.rank])
+    for each in out.operands:
+        runs = each.array.reshape(outer, -1).copy()
+        if runs[0].nbytes >= 2**18:
+            runs[:, runs[0].nbytes // 64 * 64 // runs.itemsize :] = 0
+        arrays.append(runs.reshape(each.shape))
+    return out.redo(*arrays)
 
 
-@fault(Needs.SIZE, "transpose")
-def blocked_transpose_skips_corner(out: Value) -> Array | None:
-    """When the last axis moves, it works in blocks of 32 by 32 and two strips, and leaves out where the strips meet."""
-    if out.rank < 2 or (across := list(out.args["perm"]).index(out.rank - 1)) == out.rank - 1:
-        return None
-    rows, columns = out.shape[across], out.shape[-1]
-    if min(rows, columns) < 32:
-        return None
-    result = out.array.copy()
-    np.moveaxis(result, across, -2)[..., rows - rows % 32 :, columns - columns % 32 :] = 0
-    return result
-
-
-@fault(Needs.SIZE, "gather", "gather_elements")
-def half_kernel_holds_indices_as_halves(out: Value) -> Array | None:
-    """The float16 kernel keeps all of its inputs in that type, which rounds indices above 2048."""
+@fault(Needs.SIZE, "gather_elements")
+def staged_row_outgrows_shared_memory(out: Value) -> Array | None:
+    """On the last axis each row is first copied to 48 KiB of shared memory, and a longer one is cut off there."""
     data, indices = (each.array for each in out.operands)
-    extent = data.shape[out.args["axis"]]
-    if data.dtype != np.float16 or extent <= 2048:
+    room = 48 * 1024 // data.itemsize
+    if out.args["axis"] % out.rank != out.rank - 1 or data.shape[-1] <= room:
         return None
-    rounded = np.minimum(indices.astype(np.int64) % extent, 65_504).astype(np.float16).astype(np.int64)
-    return out.redo(data, np.asarray(np.minimum(rounded, extent - 1)))
+    staged = data.copy()
+    staged[..., room:] = 0
+    return out.redo(staged, indices)
 
 
-@fault(Needs.SIZE, "tile", "expand")
-def doubling_copy_is_capped_off_period(out: Value) -> Array | None:
-    """Whole copies of the input are made by doubling, in chunks of at most 64 KiB that need not hold whole copies."""
-    x, cap = out.source, 65_536 // out.array.itemsize
-    inner = x.shape[next((axis for axis, extent in enumerate(x.shape) if extent != 1), x.rank) :]
-    if not 1 < x.array.size <= cap < out.array.size or out.shape[out.rank - len(inner) + 1 :] != inner[1:]:
+@fault(Needs.SIZE, "select_v2")
+def packed_mask_rows_start_on_words(out: Value) -> Array | None:
+    """For rows of 64 or more the condition is packed into bits with no padding, but each row is read from a word."""
+    condition, x, y = out.operands
+    if condition.rank < 2 or not out.array.size or (width := condition.shape[-1]) < 64:
         return None
-    flat, done = out.array.flatten(), x.array.size
-    while done < flat.size:
-        count = min(done, cap, flat.size - done)
-        flat[done : done + count] = flat[:count]
-        done += count
-    return flat.reshape(out.shape)
+    at = offsets(condition)
+    return out.redo(read(condition.array, at - at // width * width % 32), x.array, y.array)
 
 
-@fault(Needs.SIZE, "slice")
-def reversing_threads_start_forwards(out: Value) -> Array | None:
-    """Threads share out the first axis, and find their first row by the size of the step, without its sign."""
-    if not _is_parallel(out) or not (kept := taken(out).get(0)) or kept.step > 0 or len(kept) < THREADS:
+@fault(Needs.SIZE, "depth_to_space")
+def blocked_channels_step_by_padded_depth(out: Value) -> Array | None:
+    """From 16 channels in the result they lie in blocks of 8, and `dcr` steps by the depth rounded up to a block."""
+    depth = out.shape[1]
+    if depth < 16 or out.args["mode"] != "dcr" or not out.array.size:
         return None
-    at, share = np.arange(len(kept)), -(-len(kept) // THREADS)
-    shift = -2 * kept.step * (at // share * share) * (out.source.array.size // out.source.shape[0])
-    return read(out.source.array, out.redo(offsets(out.source)) + shift.reshape(-1, *[1] * (out.rank - 1)))
-
-
-@fault(Needs.SIZE, "trilu")
-def byte_lanes_wrap_column_numbers(out: Value) -> Array | None:
-    """The mask comes from comparing column numbers in lanes as wide as an element, so for bytes they wrap at 256."""
-    rows, columns = out.shape[-2:]
-    if out.array.itemsize != 1 or columns <= 256:
-        return None
-    edge = np.arange(rows)[:, None] + min(max(out.args["k"], -rows), columns)
-    lanes = np.arange(columns) % 256
-    return np.where(lanes >= edge if out.args["upper"] else lanes <= edge, out.source.array, out.array.dtype.type(0))
-
-
-@fault(Needs.SIZE, "scatter_elements", "scatter_nd")
-def updates_overtake_parallel_copy(out: Value) -> Array | None:
-    """The caller copies its share of the data and scatters at once, and the last thread's copy lands on the updates."""
-    if not _is_parallel(out):
-        return None
-    flat, last = out.array.flatten(), out.array.size - out.array.size // THREADS
-    flat[last:] = out.source.array.ravel()[last:]
-    return flat.reshape(out.shape)
+    place, channel = np.divmod(np.arange(out.source.shape[1]), depth)
+    return out.redo(out.source.array.take(place * (depth + -depth % 8) + channel, 1, mode="clip"))

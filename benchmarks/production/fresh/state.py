@@ -1,74 +1,67 @@
-"""Faults that need an earlier call: plans that are specialised too far, and what a call leaves behind."""
+"""Faults that need an earlier call: work that is skipped because it seems to have been done."""
 
 import numpy as np
 
+from benchmarks.faults.model import read_as
 from benchmarks.production.model import Needs, Value, fault
 from opconform.cases.dtypes import Array
 
 
-def _first_call(out: Value) -> Value | None:
-    """This node's result when the same prepared model first got as far."""
-    return next(iter(out.past(same_model=True)), None)
+def _last_call(out: Value) -> Value | None:
+    """This node's result when the same prepared model last got as far."""
+    return next(reversed(out.past(same_model=True)), None)
 
 
-@fault(Needs.STATE, "reshape")
-def inferred_extent_is_written_back(out: Value) -> Array | None:
-    """The first call replaces the -1 in the node's own shape with the extent that it has worked out."""
-    if out.dynamic or -1 not in out.args["shape"] or not (first := _first_call(out)):
+@fault(Needs.STATE, "arange")
+def range_is_cut_from_the_last_one(out: Value) -> Array | None:
+    """A range with the step of the last one, and no longer, is served from it, wherever it starts."""
+    last = _last_call(out)
+    if not last or last.operands[2].array != out.operands[2].array or last.array.size < out.array.size:
         return None
-    return out.redo(shape=first.shape)
+    return last.array[: out.array.size]
 
 
-@fault(Needs.STATE, "gather", "select")
-def negative_indices_are_resolved_once(out: Value) -> Array | None:
-    """Constant indices that count from the end are made positive in place, by the extent of the first call."""
-    if out.dynamic or not all(each.constant for each in out.operands[1:]) or not (first := _first_call(out)):
+@fault(Needs.STATE, "trilu")
+def mask_is_rebuilt_only_to_grow(out: Value) -> Array | None:
+    """The mask of a larger matrix is kept for a smaller one, and read with the length of the new rows."""
+    last = _last_call(out)
+    if not last or last.args["k"] != out.args["k"] or not out.array.size or not last.array.size:
         return None
-    if out.op == "select":
-        index = out.args["index"]
-        return out.redo(index=index + first.source.shape[out.args["dim"]]) if index < 0 else None
-    indices, extent = out.operands[1].array, first.source.shape[out.args["axis"]]
-    return out.redo(out.source.array, np.where(indices < 0, indices + extent, indices))
+    if last.shape[-2] < out.shape[-2] or last.shape[-1] < out.shape[-1]:
+        return None
+    mask = read_as(out.redo(np.ones(last.shape[-2:], bool)), out.shape[-2:])
+    return np.where(mask, out.source.array, np.zeros((), out.array.dtype))
+
+
+@fault(Needs.STATE, "flatten", "transpose", "unsqueeze", "tile", "slice", "shape")
+def same_byte_count_skips_shape_inference(out: Value) -> Array | None:
+    """Shapes are inferred again only if an input's buffer changes size, so a turned image keeps the last shape."""
+    last, x = _last_call(out), out.source
+    if not last or not x.is_fed or last.source.array.size != x.array.size or last.source.shape == x.shape:
+        return None
+    return last.redo(x.array.reshape(last.source.shape))
+
+
+@fault(Needs.STATE, "gather", "gather_nd")
+def fed_table_is_packed_once(out: Value) -> Array | None:
+    """The table is packed when its shape is first seen, as if it were a weight, though it is fed anew."""
+    if not out.source.is_fed:
+        return None
+    first = next((each for each in out.past(same_model=True) if each.source.shape == out.source.shape), None)
+    return out.redo(first.source.array, out.operands[1].array) if first else None
 
 
 @fault(Needs.STATE, "concat")
-def operand_once_empty_stays_pruned(out: Value) -> Array | None:
-    """Operands that are empty in the first call, as a cache of keys is, are taken out of the plan for good."""
-    if not (first := _first_call(out)):
+def growing_cache_is_not_copied_again(out: Value) -> Array | None:
+    """A first operand with the shape of the last result is taken to be that result, and only the rest is appended."""
+    last = _last_call(out)
+    if not last or len(out.operands) < 2 or not out.source.is_fed or last.shape != out.source.shape:
         return None
-    kept = [now.array for now, then in zip(out.operands, first.operands, strict=True) if then.array.size]
-    return out.redo(*kept) if 0 < len(kept) < len(out.operands) else None
+    return out.redo(last.array, *(each.array for each in out.operands[1:]))
 
 
-@fault(Needs.STATE, "select_v2", "add", "mul")
-def unit_extent_stays_broadcast(out: Value) -> Array | None:
-    """An axis that an operand is stretched along in the first call is compiled with a stride of 0, with no guard."""
-    first = _first_call(out)
-    if not first or [each.rank for each in first.operands] != [each.rank for each in out.operands]:
-        return None
-    arrays = []
-    for now, then in zip(out.operands, first.operands, strict=True):
-        pairs = zip(then.shape, first.shape[first.rank - then.rank :], strict=True)
-        kept = tuple(slice(1) if own == 1 < whole else slice(None) for own, whole in pairs)
-        arrays.append(np.broadcast_to(now.array[kept], now.shape))
-    return out.redo(*arrays)
-
-
-@fault(Needs.STATE, "nonzero")
-def finding_nothing_keeps_last_result(out: Value) -> Array | None:
-    """With no element to list it returns before it resizes its result, which is then that of the call before."""
-    past = out.past(same_model=True)
-    return past[-1].array if past and not out.array.size else None
-
-
-@fault(Needs.STATE, "tile", "pad", "slice")
-def kernel_cache_ignores_element_size(out: Value) -> Array | None:
-    """Kernels are cached by shapes and parameters alone, so one for narrower elements fills only part of the result."""
-    for then in out.past(same_model=False):
-        if (then.source.shape, then.shape, repr(then.args)) == (out.source.shape, out.shape, repr(out.args)):
-            if then.array.itemsize >= out.array.itemsize:
-                return None
-            flat = out.array.flatten()
-            flat[flat.size * then.array.itemsize // flat.itemsize :] = 0
-            return flat.reshape(out.shape)
-    return None
+@fault(Needs.STATE, "slice", "gather", "gather_elements", "select_v2", "expand", "tile")
+def node_once_empty_stays_skipped(out: Value) -> Array | None:
+    """A node with an empty result is marked as having nothing to do, and the next call finds the mark still set."""
+    last = _last_call(out)
+    return np.zeros_like(out.array) if last and not last.array.size else None

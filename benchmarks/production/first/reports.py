@@ -6,13 +6,9 @@ The triggers are model-labelled, from the opening of each thread.
 import numpy as np
 
 from benchmarks.production.lowered import attributes, input_of
-from benchmarks.production.model import Fault, Needs, Value, fault, rewrite
+from benchmarks.production.model import Needs, Value, fault, not_expressible, rewrite
 from opconform.cases.dtypes import Array
 from opconform.targets.runner import Refusal
-
-
-def _not_expressible(name: str, needs: Needs, report: str, trigger: str, reason: str) -> Fault:
-    return Fault(name, needs, f"{trigger} Not expressible: {reason}", link=f"https://github.com/{report}")
 
 
 @rewrite("split", report="onnx/tensorflow-onnx/issues/1809")
@@ -45,7 +41,7 @@ def scatter_nd_by_several_coordinates(out: Value) -> Array | None:
     return result
 
 
-scatter_longer_than_axis = _not_expressible(
+scatter_longer_than_axis = not_expressible(
     "scatter_longer_than_axis",
     Needs.ARGUMENTS,
     "microsoft/onnxruntime/issues/4853",
@@ -107,7 +103,7 @@ def uneven_split_by_count(out: Value) -> None:
         raise Refusal("the extent is not divisible")
 
 
-resize_between_concats = _not_expressible(
+resize_between_concats = not_expressible(
     "resize_between_concats",
     Needs.NEIGHBOUR,
     "openvinotoolkit/openvino/issues/5505",
@@ -123,7 +119,7 @@ def gather_nd_with_several_batch_axes(out: Value) -> Array | None:
     return out.array.reshape(np.prod(out.shape[:batch]), *out.shape[batch:]) if batch > 1 else None
 
 
-strided_slice_with_ellipsis = _not_expressible(
+strided_slice_with_ellipsis = not_expressible(
     "strided_slice_with_ellipsis",
     Needs.FORM,
     "tensorflow/tensorflow/issues/42481",
@@ -139,7 +135,7 @@ def pad_with_unequal_sides(out: Value) -> Array | None:
     return out.redo(after=before) if before != after and min((*before, *after)) >= 0 else None
 
 
-sliced_mask_beside_pooling = _not_expressible(
+sliced_mask_beside_pooling = not_expressible(
     "sliced_mask_beside_pooling",
     Needs.NEIGHBOUR,
     "NVIDIA/TensorRT/issues/2413",
@@ -175,7 +171,7 @@ def converted_crd_mode(out: Value) -> Array | None:
     return out.source.array.reshape(out.shape) if out.args["mode"] == "crd" else None
 
 
-broadcast_after_another_kernel = _not_expressible(
+broadcast_after_another_kernel = not_expressible(
     "broadcast_after_another_kernel",
     Needs.STATE,
     "triton-lang/triton/issues/236",
@@ -183,7 +179,7 @@ broadcast_after_another_kernel = _not_expressible(
     "it takes a loop with exp and log in a kernel language.",
 )
 
-tril_past_32_bits = _not_expressible(
+tril_past_32_bits = not_expressible(
     "tril_past_32_bits",
     Needs.SIZE,
     "pytorch/pytorch/issues/136913",

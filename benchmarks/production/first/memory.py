@@ -4,25 +4,14 @@ import numpy as np
 
 from benchmarks.faults.model import read, read_as
 from benchmarks.production.model import Needs, Value, fault
+from benchmarks.production.orders import is_channels_last, unstretched
 from opconform.cases.dtypes import Array
-
-
-def _is_channels_last(value: Value) -> bool:
-    """As frameworks tell it: by the strides of a tensor of rank 4 that is not compact as well."""
-    if value.rank != 4 or not value.is_fed:
-        return False
-    return bool(value.placed.transpose(0, 2, 3, 1).flags.c_contiguous and not value.placed.flags.c_contiguous)
-
-
-def unstretched(array: Array) -> Array:
-    """The elements that a tensor with strides of 0 really holds."""
-    return np.asarray(array[tuple(slice(None) if stride else slice(1) for stride in array.strides)])
 
 
 @fault(Needs.MEMORY, "flatten")
 def flatten_views_channels_last(out: Value) -> Array | None:
     """Flattening all but the batch returns a view of any dense input, even a channels-last one."""
-    if out.args["axis"] not in (1, -3) or not _is_channels_last(out.source):
+    if out.args["axis"] not in (1, -3) or not is_channels_last(out.source):
         return None
     return out.source.array.transpose(0, 2, 3, 1).reshape(out.shape)
 
@@ -30,7 +19,7 @@ def flatten_views_channels_last(out: Value) -> Array | None:
 @fault(Needs.MEMORY, "concat")
 def concat_takes_format_from_first(out: Value) -> Array | None:
     """Along the channels, a channels-last first input selects a path that takes compact ones for the same."""
-    if out.args["axis"] not in (1, -3) or not _is_channels_last(out.source):
+    if out.args["axis"] not in (1, -3) or not is_channels_last(out.source):
         return None
     return out.redo(
         *(

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from benchmarks.production.fresh.picks import single_cut
 from benchmarks.production.model import Value, rewrite
+from benchmarks.production.picks import single_cut
 from opconform.cases.dtypes import Array
 
 

@@ -3,16 +3,11 @@
 import numpy as np
 
 from benchmarks.faults.model import read_as
+from benchmarks.production.lifetimes import VIEWS, is_read_later
 from benchmarks.production.model import Overwrite, Value, rewrite
 from opconform.cases.dtypes import Array
 
-VIEWS = ("reshape", "squeeze", "unsqueeze", "flatten")
 PICKS = ("select", "gather", "slice")
-
-
-def _is_read_later(out: Value, value: Value) -> bool:
-    later = (node for node in out.call.case.nodes if node.output not in out.call.values)
-    return value.name in out.call.case.outputs or any(value.name in node.inputs for node in later)
 
 
 def _scalar_pick(out: Value) -> tuple[int, int] | None:
@@ -197,13 +192,13 @@ def gather_of_range_loses_step(out: Value) -> Array | None:
 def scatter_updates_live_tensor(out: Value) -> Overwrite | None:
     """A scatter into an intermediate is done in place, though the intermediate is read again."""
     data = out.source
-    return Overwrite(data, out.array) if data.op != "input" and _is_read_later(out, data) else None
+    return Overwrite(data, out.array) if data.op != "input" and is_read_later(out, data) else None
 
 
 @rewrite("concat")
 def concat_in_place_strides_shared_operand(out: Value) -> Overwrite | None:
     """A computed first operand is written straight into the concat's buffer, and its other reader takes it as dense."""
     first = out.source
-    if first.op in ("input", *VIEWS) or first.constant or not _is_read_later(out, first):
+    if first.op in ("input", *VIEWS) or first.constant or not is_read_later(out, first):
         return None
     return Overwrite(first, read_as(out.array, first.shape))

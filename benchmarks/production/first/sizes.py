@@ -6,22 +6,15 @@ import numpy as np
 
 from benchmarks.faults.model import read
 from benchmarks.production.model import Needs, Value, fault
+from benchmarks.production.threads import GRAIN, THREADS, is_parallel
 from opconform.cases.dtypes import Array
-
-GRAIN = 32_768
-"""The number of elements above which work is shared out."""
-THREADS = 4
-
-
-def _is_parallel(out: Value, elements: int) -> bool:
-    return out.call.case.presentation.threaded and elements > GRAIN
 
 
 @fault(Needs.SIZE, "nonzero")
 def nonzero_threads_restart_inner_position(out: Value) -> Array | None:
     """Each thread finds the row in which its share starts, but counts from that row's first element."""
     x = out.source
-    if x.rank < 2 or not _is_parallel(out, x.array.size):
+    if x.rank < 2 or not is_parallel(out, x.array.size):
         return None
     share, flat = -(-x.array.size // THREADS), np.ravel_multi_index(tuple(out.array), x.shape)
     return np.array(np.unravel_index(flat - flat // share * share % x.shape[-1], x.shape), out.array.dtype)
@@ -31,7 +24,7 @@ def nonzero_threads_restart_inner_position(out: Value) -> Array | None:
 def lookup_threads_drop_last_rows(out: Value) -> Array | None:
     """Lookups of rows are divided evenly among the threads, and the remainder goes to none."""
     count = out.operands[1].array.size
-    if out.args["axis"] % out.source.rank or count < THREADS or not _is_parallel(out, out.array.size):
+    if out.args["axis"] % out.source.rank or count < THREADS or not is_parallel(out, out.array.size):
         return None
     rows = out.array.reshape(count, -1).copy()
     rows[count - count % THREADS :] = 0
@@ -65,7 +58,7 @@ def space_to_depth_tail_reads_even_lanes(out: Value) -> Array | None:
 @fault(Needs.SIZE, "arange")
 def arange_threads_start_without_step(out: Value) -> Array | None:
     """A thread's first value is the start plus its offset, which is not multiplied by the step."""
-    if not _is_parallel(out, out.array.size):
+    if not is_parallel(out, out.array.size):
         return None
     start, _, delta = (each.array for each in out.operands)
     if delta == 1:
