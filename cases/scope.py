@@ -60,6 +60,8 @@ class Scope:
     """Whether it takes sequences of calls."""
     optional_parameters: bool = False
     """Whether it takes the parameters that a released op gained later."""
+    folds: bool = False
+    """Whether constants are what it acts on, so that most cases should have some."""
 
     @cached_property
     def dtypes_with_forms(self) -> tuple[DType, ...]:

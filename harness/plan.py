@@ -17,6 +17,7 @@ from opconform.cases.ops import GRAPH, LOADED_OPS, searched_op
 from opconform.cases.scope import Scope
 from opconform.harness.execution.launching import environment_of
 from opconform.harness.findings.evidence import printable
+from opconform.harness.judging.survey import Survey, survey
 from opconform.harness.judging.tester import Tester
 from opconform.harness.known.entries import KnownFailure, known_failures
 from opconform.harness.planning.op_files import OpFile
@@ -71,7 +72,7 @@ class PlannedTarget:
     spec: TargetSpec
     ops: tuple[str, ...]
     lacks: frozenset[str]
-    """Those of `ops` that it does not have."""
+    """The ops that it does not have: of `ops`, and of those that graphs are made of."""
     known: tuple[KnownFailure, ...]
     scope: Scope
     has_limits: bool
@@ -178,13 +179,15 @@ def make_plan(
             building, unbuilt = time.time(), (environment := environment_of(target)) and not environment.ready
             triage = pool.triage(spec)
             began += (time.time() - building) * bool(unbuilt)
+            tester = triage.tester
+            wanted = ops or tester.default_ops
+            surveyed = Survey() if tester.adapter.states_gaps else survey(tester, wanted, request.focus)
         except InputError as error:
             errors.append(str(error))
             continue
-        tester, own = triage.tester, tuple(triage.matcher.entries)
-        wanted = ops or tester.default_ops
-        lacks = frozenset(wanted) - set(tester.ops)
+        own, lacks = tuple(triage.matcher.entries), frozenset(wanted) - set(tester.ops) | surveyed.ops
         planned.append(PlannedTarget(number, spec, wanted, lacks, own, tester.scope, bool(target.profile)))
+        tester.remark = "\n".join(filter(None, (tester.remark, *surveyed.lines)))
         infos.append(described(tester, request.timeout))
     if not planned:
         raise InputError("\n".join(errors))

@@ -54,9 +54,8 @@ def as_found(spec: TargetSpec, fixture: Fixture, *, hardware: bool) -> TargetSpe
     if fixture.target != spec.identity or not fixture.options:
         return spec
     known = {**COMMON_OPTIONS, **registry.adapter_class(spec.name).options}
-    return spec.with_defaults(
-        {key: value for key, value in fixture.options.items() if key in known and (hardware or not known[key].hardware)}
-    )
+    allowed = {key for key, option in known.items() if not option.loads_code and (hardware or not option.hardware)}
+    return spec.with_defaults({key: value for key, value in fixture.options.items() if key in allowed})
 
 
 class TargetPool:

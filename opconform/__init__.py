@@ -33,6 +33,7 @@ _PUBLIC = {
     "op": "cases.declaring",
     **dict.fromkeys(("broadcast_triples", "cases_of", "shapes"), "strategies.public"),
     "check": "checking",
+    "to_onnx": "lowering",
     "expected_outputs": "oracles.evaluate",
     "read_case": "cases.files",
     "write_case": "cases.files",

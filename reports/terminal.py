@@ -161,7 +161,7 @@ def _targets(results: Results) -> Iterator[str]:
             info.relaxed
         )
         yield f"{info.target}: {'; '.join(about)}"
-        yield from [f"  {info.note}"] * bool(info.note)
+        yield from (f"  {line}" for line in info.note.splitlines())
 
 
 def _known(results: Results) -> Iterator[str]:

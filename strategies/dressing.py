@@ -71,7 +71,7 @@ def constants(choose: Choices, count: int) -> list[bool]:
     """Which inputs to bake into the model: mostly none, else all but one as with weights, all of them, or any."""
     if not choose.scope.constants:
         return [False] * count
-    if choose.wants("all-constant"):
+    if choose.wants("all-constant") or (choose.scope.folds and choose.chance(0.45)):
         return [True] * count
     if count > 1 and choose.chance(0.18):
         fed = 0 if choose.chance(0.5) else choose.below(count)

@@ -3,7 +3,7 @@
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import count
 from math import inf
 
@@ -85,7 +85,7 @@ class SharedSearch(OnTarget):
         with self.triage() as triage:
             tester = triage.tester
             examples = request.examples or (None if request.budget else tester.adapter.examples_of(self.op))
-            if self.op not in tester.ops:
+            if self.op not in tester.ops or self.op in self.target.lacks:
                 self._lacks_op(examples)
                 return
             until, stream = self.clock.next_slice(), self._stream(tester)
@@ -105,6 +105,7 @@ class SharedSearch(OnTarget):
 
     def _stream(self, tester: Tester) -> Stream:
         scope, profile = tester.scope_of(self.op), tester.target.profile
+        scope = replace(scope, graph_ops=tuple(op for op in scope.graph_ops if op not in self.target.lacks))
         return Stream(
             self.op, self.plan.seed, scope, profile, tester.decides, tester.adapter.slow, self.plan.request.focus
         )

@@ -32,6 +32,8 @@ class Option:
     choices: tuple[str, ...] = ()
     hardware: bool = False
     """It picks a device. A run does not take such an option over from a stored fixture."""
+    loads_code: bool = False
+    """It names a file to execute. Fixtures are shared, so they neither store it nor set it."""
 
 
 @dataclass(frozen=True)
@@ -114,6 +116,12 @@ class Adapter:
     """Validity rules that it documents that it does not enforce: `RULE`, or `RULE:OP` for one op."""
     delegates = False
     """Whether an accepted decision means that the case was delegated."""
+    control = ""
+    """What must be right on a case before the target is blamed for it, such as "eager torch". See `as_control`."""
+    states_gaps = True
+    """Whether its runner tells what the implementation lacks from what it refuses. If not, the plainest cases do."""
+    contract = ""
+    """Of a target whose glue is the user's: what that should do."""
     note: str = ""
     """What reports should say about the meaning of its results."""
 
@@ -131,6 +139,11 @@ class Adapter:
     def __init__(self, options: Mapping[str, str]) -> None:
         """`options` has the target's own options, defaults filled in. It may set any attribute above from them."""
         self.settings = options
+
+    @classmethod
+    def refined(cls, learnt: Mapping[str, str]) -> "type[Adapter]":
+        """The adapter that takes over, where only the worker can know what kind of target this is."""
+        return cls
 
     def examples_of(self, op: str) -> int:
         """Graphs get four times as many: they have the larger space by far, and most of the bugs that users report."""
@@ -150,6 +163,10 @@ class Adapter:
         Raise `UnsupportedError` for a case that the target cannot express.
         """
         return job.case
+
+    def as_control(self, payload: Any) -> Any:
+        """For an adapter that has a `control`: the payload that runs the case there."""
+        raise NotImplementedError
 
     def batch_key(self, payload: Any) -> Hashable:
         """A search puts cases in one batch only if their keys are equal. None keeps a case out of every batch."""

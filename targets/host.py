@@ -67,6 +67,8 @@ class CannotStart:
     cause: str
     missing: bool = False
     """Whether a package is missing, for which the parent knows the cure."""
+    package: str = ""
+    """Which one, if that is known."""
 
 
 def load_runner(name: str) -> type[Runner]:
@@ -79,7 +81,8 @@ def explain(error: BaseException) -> CannotStart:
     if isinstance(error, UnavailableError):
         return CannotStart(str(error))
     if isinstance(error, ModuleNotFoundError):
-        return CannotStart(f"the package {str(error.name).partition('.')[0]} is not installed", missing=True)
+        package = str(error.name).partition(".")[0]
+        return CannotStart(f"the package {package} is not installed", missing=True, package=package)
     cause = f"it does not load ({type(error).__name__}: {str(error) or 'no message'})"
     if isinstance(error, ImportError):
         cause += f", so it may have been built for another NumPy than {np.__version__}, or lack a library"
@@ -217,7 +220,7 @@ def _become_worker(control: socket.socket, descriptor: int, loaded: Any, options
         channel = socket.socket(fileno=descriptor)
         channel.set_inheritable(False)
         try:
-            runner = loaded if isinstance(loaded, CannotStart) else loaded(options)
+            runner = loaded if isinstance(loaded, CannotStart) else loaded.opened(options)
             hello = runner if isinstance(runner, CannotStart) else Hello.of(runner)
         except BaseException as error:
             runner = hello = explain(error)

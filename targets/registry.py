@@ -21,12 +21,28 @@ _BUILT_IN = {
     "tensorflow": "tensorflow.adapter:TensorFlow",
     "openvino": "openvino.adapter:OpenVino",
     "litert": "litert.adapter:LiteRt",
+    "iree": "iree.adapter:Iree",
+    "onnxruntime-webgpu": "onnxruntime_webgpu.adapter:WebGpu",
+    "torch-compile": "torch_compile.adapter:TorchCompile",
+    "torch-onnx": "torch_onnx.adapter:TorchOnnx",
+    "onnxoptimizer": "onnx_tools.adapters:Optimizer",
+    "onnxsim": "onnx_tools.adapters:Simplifier",
+    "onnxslim": "onnx_tools.adapters:Slim",
+    "onnxscript": "onnx_tools.adapters:Script",
+    "onnx-inference": "onnx_tools.adapters:Inference",
+    "mlir-tosa-passes": "mlir_tosa_passes.adapter:TosaPasses",
 }
 _BY_SUFFIX = {
     ".py": "module.adapter:FunctionModule",
     ".so": "native.adapter:NativeLibrary",
     ".dylib": "native.adapter:NativeLibrary",
 }
+
+
+def unknown_target(name: str) -> InputError:
+    return InputError(
+        f"unknown target {name!r}: {choices_hint(name, names())} (or give a module, or a .py or .so file)"
+    )
 
 
 def _ours(name: str, value: str) -> EntryPoint:
@@ -42,6 +58,10 @@ def names() -> list[str]:
     return list(_entries())
 
 
+def is_registered(name: str) -> bool:
+    return name in _BUILT_IN or name in _entries()
+
+
 def is_built_in(name: str) -> bool:
     return name in _BUILT_IN
 
@@ -51,6 +71,11 @@ def is_file(name: str) -> bool:
     return name.lower().endswith(tuple(_BY_SUFFIX))
 
 
+def is_import_path(name: str) -> bool:
+    """Whether a name that `parse_spec` has taken is that of a user's module."""
+    return not is_file(name) and all(map(str.isidentifier, name.split("."))) and not is_registered(name)
+
+
 def adapter_class(name: str) -> type[Adapter]:
     if is_file(name):
         entry = _ours(name, _BY_SUFFIX[name[name.rindex(".") :].lower()])
@@ -58,8 +83,10 @@ def adapter_class(name: str) -> type[Adapter]:
         entry = _ours(name, _BUILT_IN[name])
     elif name in (entries := _entries()):
         entry = entries[name]
+    elif is_import_path(name):
+        entry = _ours(name, _BY_SUFFIX[".py"])
     else:
-        raise InputError(f"unknown target {name!r}: {choices_hint(name, entries)} (or give a .py or .so file)")
+        raise unknown_target(name)
     try:
         loaded = entry.load()
     except Exception as error:

@@ -15,6 +15,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from opconform.cases.model import ForeignDTypeError, Tensor
+from opconform.targets.devices import poisons_the_process
 
 T = TypeVar("T")
 
@@ -58,6 +59,13 @@ class Foreign:
     """A result that is not an array of one of our dtypes."""
 
     description: str
+
+
+@dataclass(frozen=True)
+class Misstated(Foreign):
+    """A model that states a type that one of its tensors does not have."""
+
+    in_shape: bool
 
 
 class Ending(Enum):
@@ -147,6 +155,13 @@ class DeclinedError(UnsupportedError):
         self.reason, self.said = reason, said
 
 
+class Ended(Exception):
+    """Ends a call of `Runner.run` with this outcome."""
+
+    def __init__(self, outcome: Outcome) -> None:
+        self.outcome = outcome
+
+
 class UnavailableError(Exception):
     """The target cannot start. The message is one line that names the cause and the cure."""
 
@@ -217,6 +232,11 @@ class Runner:
         """Imports what only the options name, before the fork. If it fails, or leaves a thread, a child process or an
         open file behind, the host starts again without it. So `__init__` must not count on it."""
 
+    @classmethod
+    def opened(cls, options: Mapping[str, str]) -> "Runner":
+        """The runner for these options, which may be of another class."""
+        return cls(options)
+
     def __init__(self, options: Mapping[str, str]) -> None:
         """`options` has the target's own options, defaults filled in. Raise `UnavailableError` if it cannot start."""
 
@@ -271,10 +291,18 @@ class Runner:
         """`run`, with the ways in which it may end turned into outcomes."""
         if isinstance(payload, Calls):
             return self._attempt_calls(payload)
+        outcome = self._attempt_one(payload)
+        if isinstance(outcome, Refused | Crashed) and poisons_the_process(outcome.message):
+            self.spent = True
+        return outcome
+
+    def _attempt_one(self, payload: Any) -> Outcome:
         try:
             if isinstance(result := self.run(payload), list | tuple):
                 self.watch(result)
             return as_outcome(result)
+        except Ended as ended:
+            return ended.outcome
         except Refusal as refusal:
             return self.refused(refusal)
         except MemoryError as error:
@@ -289,6 +317,7 @@ class Runner:
         error: BaseException | None = refusal
         while isinstance(error, Refusal):
             error = error.__cause__ or error.__context__
+        self.spent |= poisons_the_process(str(refusal))
         return Refused(str(refusal), accidental=is_accident(error, self.REFUSALS))
 
 
@@ -298,6 +327,15 @@ def crash_from(error: BaseException) -> Crashed:
         return Crashed(cause, error.code or 0)  # Its reason is what it printed last, so nothing may follow that.
     traceback.print_exception(error)
     return Crashed(cause)
+
+
+def as_array(result: Any) -> Any:
+    if not hasattr(result, "__array__"):
+        raise Ended(Foreign(f"{type(result).__name__}, not an array"))
+    try:
+        return np.asarray(result)
+    except (TypeError, RuntimeError) as error:
+        raise Ended(Foreign(f"{type(result).__name__}, which NumPy cannot read: {error}")) from None
 
 
 def as_outcome(result: Outcome | Sequence[Any]) -> Outcome:

@@ -39,9 +39,9 @@ def standalone(source: str) -> str:
     """
     tree, lines = ast.parse(source), source.splitlines()
     imports = list(_imports(tree))
-    last_import = max((each.end_lineno or 0 for each in tree.body if _is_import(each)), default=0)
-    assert all(_is_import(each) for each in tree.body if each.lineno <= last_import), "the imports come first"
-    return _joined([*_written_out(_used(imports, _reads(tree))), "\n".join(lines[last_import:]).strip("\n")])
+    hoisted = {at for each in tree.body if _is_import(each) for at in range(each.lineno - 1, each.end_lineno or 0)}
+    rest = re.sub(r"\n{4,}", "\n\n\n", "\n".join(line for at, line in enumerate(lines) if at not in hoisted))
+    return _joined([*_written_out(_used(imports, _reads(tree))), rest.strip("\n")])
 
 
 def definitions(module: str, *names: str) -> str:

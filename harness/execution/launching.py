@@ -46,5 +46,8 @@ def cannot_start(target: Target, why: CannotStart) -> InputError:
         cure = f"; the tested release is {adapter.tested}"
     elif why.missing:
         managed = f", or use --target {spec.name}=={adapter.tested}" if adapter.tested else ""
-        cure = f"; install {adapter.package or 'numpy'} {'in ' + spec.path if spec.path else 'here'}{managed}"
+        # A distribution's name holds that of its package. Any other package is one that the target needs beside it.
+        own = adapter.package or "numpy"
+        needed = own if why.package.replace("_", "-") in own else why.package
+        cure = f"; install {needed} {'in ' + spec.path if spec.path else 'here'}{managed}"
     return InputError(" ".join(f"target {spec.typed}: {why.cause}{cure}".split()))

@@ -89,7 +89,7 @@ class InProcessWorker:
         if self._runner is None:
             os.environ.update(_ENVIRONMENT | dict(self._environment))
             try:
-                self._runner = host.load_runner(self._name)(self._options)
+                self._runner = host.load_runner(self._name).opened(self._options)
             except Exception as error:
                 raise StartError(host.explain(error)) from error
         return Hello.of(self._runner)

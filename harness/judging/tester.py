@@ -11,28 +11,28 @@ from math import inf
 from typing import Any
 
 from opconform.cases.declaration import Audience
+from opconform.cases.dtypes import DType
+from opconform.cases.focus import Focus
 from opconform.cases.model import MAX_ELEMENTS, Case
-from opconform.cases.ops import BASE_OPS, GRAPH, GRAPH_ONLY_OPS, LOADED_OPS, OPS, TENSOR_OPS
+from opconform.cases.ops import BASE_OPS, GRAPH, GRAPH_ONLY_OPS, LOADED_OPS, OPS, SHAPE_OPS, TENSOR_OPS
 from opconform.cases.schema import MAX_PRECEDING
 from opconform.cases.scope import Scope
-from opconform.cases.traits import case_traits, structure
+from opconform.cases.traits import case_traits
 from opconform.harness.execution.launching import cannot_start
 from opconform.harness.execution.worker import Reply, StartError, Worker
+from opconform.harness.judging.gaps import Gaps
 from opconform.harness.judging.verdict import Failure, Status, Verdict, judge
 from opconform.harness.planning.target import Target
 from opconform.oracles.evaluate import Expectation, TooLargeError, expect
 from opconform.oracles.limits.model import Answer, Ruling
-from opconform.oracles.plain import plain_counterpart
 from opconform.oracles.rules import DECLARED_TYPE, DECLARED_TYPE_EMPTY, Stance
 from opconform.targets.adapter import Job
 from opconform.targets.runner import (
     Calls,
     Crashed,
-    Decision,
     Hung,
     OurError,
     Outcome,
-    Outputs,
     Refused,
     Unsupported,
     UnsupportedError,
@@ -58,6 +58,7 @@ class Trial:
     log: str = ""
     company: tuple[Case, ...] = ()
     """For a failure: the cases that ran before it in the same worker, or with it in its batch."""
+    has_wrong_control: bool = False
 
     @cached_property
     def traits(self) -> frozenset[str]:
@@ -75,6 +76,11 @@ class Trial:
 
 class Tester:
     def __init__(self, target: Target, worker: Worker, timeout: float | None = None) -> None:
+        try:
+            hello = worker.start()
+        except StartError as error:
+            raise cannot_start(target, error.why) from error
+        target = target.having_learnt(hello.learnt)
         self.target, self.worker, self.adapter = target, worker, target.adapter
         self.timeout = timeout or target.adapter.timeout
         self.seconds_per_case = 0.0
@@ -82,14 +88,9 @@ class Tester:
         self.may_spoil: Callable[[Trial], bool] = lambda trial: False
         """Whether a case may damage the worker and not kill it. The worker then runs no other after it."""
         self._history: deque[Case] = deque(maxlen=_REMEMBERED_IF_SLOW if self.adapter.slow else MAX_PRECEDING)
-        self._plain_taken: dict[str, bool] = {}
-        try:
-            hello = worker.start()
-        except StartError as error:
-            raise cannot_start(target, error.why) from error
+        self._gaps = Gaps(self._outcome_alone, are_stated=self.adapter.states_gaps)
         self.versions, self.decides = hello.versions, hello.decides
-        self.adapter.settings = {**self.adapter.settings, **hello.learnt}
-        self.scope = replace(target.scope, **hello.changes)
+        self.scope = Focus(target.dtypes).narrowed(replace(target.scope, **hello.changes))
         if "invalid" in target.spec.options:
             self.scope = replace(self.scope, invalid=target.scope.invalid)
         self.remark = hello.remark
@@ -113,7 +114,8 @@ class Tester:
         return tuple(dict.fromkeys([*gaps, *has, *(() if self.decides else LOADED_OPS)]))
 
     def scope_of(self, op: str) -> Scope:
-        return replace(self.scope, dtypes=self.adapter.dtypes_of(op) or self.scope.dtypes)
+        scope = replace(self.scope, dtypes=self.adapter.dtypes_of(op) or self.scope.dtypes)
+        return Focus(self.target.dtypes).narrowed(scope)
 
     def expect(self, case: Case, most: int = SEARCH_ELEMENTS, *, values: bool = True) -> Trial:
         """A trial that has its expectation and nothing else. It raises `TooLargeError` if it needs too many values."""
@@ -124,7 +126,9 @@ class Tester:
         ruling = target.profile.rule_on(expectation.facts) if target.profile and not expectation.rule else None
         return Trial(case, expectation, ruling)
 
-    def prepare(self, case: Case, most: int = SEARCH_ELEMENTS, *, strict: bool = False) -> Trial:
+    def prepare(
+        self, case: Case, most: int = SEARCH_ELEMENTS, *, strict: bool = False, any_dtype: bool = False
+    ) -> Trial:
         """A trial that is ready to run, or already skipped. With `strict`, a case that is too large is an error."""
         try:
             trial = self.expect(case, most)
@@ -141,6 +145,8 @@ class Tester:
             return trial.skip("its limits say nothing about one of the ops")
         if stance is not Stance.VALID and not self.scope.invalid:
             return trial.skip("it is not given invalid or unspecified cases")
+        if not any_dtype and (dtype := self._left_out_dtype([*earlier, *calls, trial])):
+            return trial.skip(f"dtypes= leaves out {dtype}")
         try:
             payloads = [self.adapter.prepare(self.job(each)) for each in earlier]
             trial.payloads = [
@@ -152,6 +158,13 @@ class Tester:
         except Exception:
             self._finish(trial, OurError(traceback.format_exc()), "")
         return trial
+
+    def _left_out_dtype(self, trials: Sequence[Trial]) -> DType | None:
+        if not self.target.dtypes:
+            return None
+        nodes = (facts for trial in trials for facts in trial.expectation.facts if facts.node.op not in SHAPE_OPS)
+        data = (tensor for facts in nodes for tensor in OPS[facts.node.op].data(facts.operands))
+        return next((tensor.dtype for tensor in data if tensor.dtype not in self.target.dtypes), None)
 
     def _sequence(self, calls: Sequence[Trial], last: Trial) -> Calls:
         if not self.scope.sequences:
@@ -187,23 +200,44 @@ class Tester:
 
         The worker runs ahead, so read this to its end or close it before running anything else.
         """
-        declined = []
+        doubted = []
         with closing(self._run(trials, timeout, until, alone)) as ran:
             for trial in ran:
-                if isinstance(trial.outcome, Unsupported) and trial.outcome.said and not trial.expectation.rule:
-                    declined.append((trial, trial.outcome.said))
+                if self._gaps.are_in_question(trial.expectation, trial.outcome) or self._needs_control(trial):
+                    doubted.append(trial)
                 else:
                     yield trial
-        for trial, said in declined:
-            if all(self._takes(plain_counterpart(each, trial.case.presentation)) for each in trial.expectation.facts):
-                self._finish(trial, Refused(said), trial.log)
+        for trial in doubted:
+            self._look_again(trial)
             yield trial
 
-    def _takes(self, plain: Case) -> bool:
-        if (key := structure(plain)) not in self._plain_taken:
-            (trial,) = self._run([self.prepare(plain)], None, inf, lambda trial: True)
-            self._plain_taken[key] = isinstance(trial.outcome, Outputs | Decision)
-        return self._plain_taken[key]
+    def _needs_control(self, trial: Trial) -> bool:
+        return bool(self.adapter.control and trial.verdict.failures)
+
+    def _look_again(self, trial: Trial) -> None:
+        """Takes the blame from the target for what it lacks as a whole, and for what is wrong without it too."""
+        assert trial.outcome
+        outcome = trial.outcome
+        if self.adapter.control and not self._control_passes(trial):
+            outcome, trial.has_wrong_control = Unsupported(f"{self.adapter.control} does not get it right either"), True
+        elif self._gaps.are_in_question(trial.expectation, outcome):
+            outcome = self._gaps.settled(trial.case, trial.expectation, outcome)
+        self._finish(trial, outcome, trial.log)
+
+    def _control_passes(self, trial: Trial) -> bool:
+        """Of a sequence, only the last call is judged, so only that one is run."""
+        last = trial.payloads[-1]
+        payload = self.adapter.as_control(last.payloads[-1] if isinstance(last, Calls) else last)
+        ((_, reply),) = self._replies([[replace(trial, payloads=[payload])]], self.timeout)
+        if reply.last:
+            self._history.clear()
+        outcome = reply.outcomes[0] if isinstance(reply.outcomes, list) else reply.outcomes
+        verdict = judge(trial.case, trial.expectation, outcome, relaxation=self.target.relaxation)
+        return verdict.status in (Status.PASSED, Status.UNSPECIFIED)
+
+    def _outcome_alone(self, case: Case) -> Outcome | None:
+        (trial,) = self._run([self.prepare(case, any_dtype=True)], None, inf, lambda trial: True)
+        return trial.outcome if trial.payloads and not trial.expectation.rule else None
 
     def _run(
         self, trials: Sequence[Trial], timeout: float | None, until: float, alone: Callable[[Trial], bool]
@@ -233,9 +267,9 @@ class Tester:
             self._retire_worker()
             yield trial
 
-    def check(self, case: Case, *, fresh: bool = False, timeout: float | None = None) -> Trial:
+    def check(self, case: Case, *, fresh: bool = False, timeout: float | None = None, any_dtype: bool = False) -> Trial:
         """Runs one case by itself; with `fresh`, in a worker that has run nothing."""
-        return self.rerun(self.prepare(case, MAX_ELEMENTS), fresh=fresh, timeout=timeout)
+        return self.rerun(self.prepare(case, MAX_ELEMENTS, any_dtype=any_dtype), fresh=fresh, timeout=timeout)
 
     def rerun(self, trial: Trial, *, fresh: bool = False, timeout: float | None = None) -> Trial:
         if fresh:

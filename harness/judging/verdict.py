@@ -21,6 +21,7 @@ from opconform.targets.runner import (
     Ending,
     Foreign,
     Hung,
+    Misstated,
     OurError,
     Outcome,
     Outputs,
@@ -129,6 +130,8 @@ def judge(
             return _on_crash(Crashed.runaway(message), log)
         case Refused(message):
             return _failed(Kind.REFUSED, gist(message), message)
+        case Misstated(description, in_shape):
+            return _failed(Kind.WRONG_SHAPE if in_shape else Kind.WRONG_DTYPE, "stated", f"returned {description}")
         case Foreign(description):
             return _failed(Kind.WRONG_DTYPE, "", f"returned {description}")
         case _:

@@ -57,7 +57,7 @@ class Matcher:
     def _prove(self, known: KnownFailure) -> Proof:
         entry, case = known.entry, known.fixture.case
         timeout = hang_timeout(self.tester) if entry.kind == (Kind.HANG,) else None
-        trial = self.tester.check(case, fresh=not case.stands_alone, timeout=timeout)
+        trial = self.tester.check(case, fresh=not case.stands_alone, timeout=timeout, any_dtype=True)
         failure = next(filter(entry.has_symptom, trial.verdict.failures), None)
         if failure and not entry.covers(case, trial.expectation):
             return Proof(trial, None, "its fixture does not meet its own `when`")

@@ -4,6 +4,8 @@ import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from importlib.machinery import PathFinder
+from importlib.util import find_spec
 from pathlib import Path
 
 from opconform.cases.documents import read_bytes
@@ -12,14 +14,14 @@ from opconform.oracles.limits import profiles
 from opconform.targets import registry
 
 _FORM = "NAME[==VERSION | @PATH][,option=value...]"
-_LISTS = ("relax", "waive")
+_LISTS = ("relax", "waive", "dtypes")
 
 
 @dataclass(frozen=True)
 class TargetSpec:
     typed: str
     name: str
-    """A registered name, or the absolute path of the user's kernels."""
+    """A registered name, an import path, or the absolute path of the user's kernels."""
     version: str = ""
     path: str = ""
     options: Mapping[str, str] = field(default_factory=dict)
@@ -55,13 +57,21 @@ def parse_spec(typed: str, folder: Path | None = None) -> TargetSpec:
         if mark == "==":
             raise InputError(f"target {typed}: a file has no releases; use @PATH to pick its interpreter")
         name = os.path.abspath(folder / os.path.expanduser(name))
-    else:
+    elif registry.is_registered(name.lower()) or not registry.is_import_path(name):
         name = name.lower()
+    elif mark == "==" or not (mark or _is_importable(name, folder)):
+        raise registry.unknown_target(name.lower())
     path = rest if mark == "@" else ""
     if "/" in path:
         path = os.path.abspath(folder / os.path.expanduser(path))  # Not resolved: a venv's python is a link out of it.
     spec = TargetSpec(typed, name, rest if mark == "==" else "", path, _options(typed, settings), folder)
     return _with_files(spec)
+
+
+def _is_importable(name: str, folder: Path) -> bool:
+    """Whether its package is here, which tells a module from a mistyped name. Nothing is executed."""
+    package = name.partition(".")[0]
+    return bool(PathFinder.find_spec(package, [str(folder)]) or find_spec(package))
 
 
 def _parts(typed: str, folder: Path) -> list[str]:

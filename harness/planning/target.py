@@ -6,7 +6,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from opconform.cases.documents import write_atomically
+from opconform.cases.dtypes import DType
 from opconform.cases.errors import InputError, choices_hint
+from opconform.cases.focus import focus_of
 from opconform.cases.model import Case, Dialect
 from opconform.cases.ops import OPS
 from opconform.cases.scope import Scope
@@ -23,6 +25,7 @@ from opconform.targets.adapter import Adapter, Option
 COMMON_OPTIONS = {
     "label": Option("", "a stable name for findings, known failures and baselines"),
     "dialect": Option("", "whose validity rules apply", tuple(Dialect)),
+    "dtypes": Option("", "the only dtypes of data that it is given, joined with +"),
     "invalid": Option("", "whether it is given invalid cases", ("check", "skip")),
     "waive": Option("", "validity rules that it need not enforce, joined with +; none drops the target's own"),
     "relax": Option("", "looser comparisons, joined with +; none drops the target's own"),
@@ -30,7 +33,7 @@ COMMON_OPTIONS = {
     "workers": Option("", "how many workers may use it at once"),
     "memory": Option("2048", "how many MiB one case may take before that is a runaway allocation"),
 }
-_OF_THE_RUN = ("label", "workers", "invalid")
+_OF_THE_RUN = ("label", "workers", "invalid", "dtypes")
 
 
 @dataclass(frozen=True)
@@ -58,6 +61,15 @@ class Target:
     memory: int
     waivers: tuple[Waiver, ...] = ()
     """The adapter's and the user's."""
+    dtypes: tuple[DType, ...] = ()
+    """The only ones that its data may have. Empty for any."""
+
+    def having_learnt(self, learnt: Mapping[str, str]) -> "Target":
+        """With what only its worker could know."""
+        kind = type(self.adapter).refined(learnt)
+        target = self if kind is type(self.adapter) else _resolved(self.spec, kind)
+        target.adapter.settings = {**target.adapter.settings, **learnt}
+        return target
 
     def stances_for(self, case: Case) -> Mapping[Rule, Stance]:
         """Those of its limits, with its waivers laid over them."""
@@ -67,12 +79,17 @@ class Target:
     @property
     def stored_options(self) -> dict[str, str]:
         """The options that a fixture needs to fail again."""
-        return {key: value for key, value in self.spec.options.items() if key not in _OF_THE_RUN}
+        own = self.adapter.options
+        left_out = {*_OF_THE_RUN} - own.keys() | {key for key, option in own.items() if option.loads_code}
+        return {key: value for key, value in self.spec.options.items() if key not in left_out}
 
 
 def resolve(spec: TargetSpec) -> Target:
     """Checks everything that can be checked without starting the implementation."""
-    kind = registry.adapter_class(spec.name)
+    return _resolved(spec, registry.adapter_class(spec.name))
+
+
+def _resolved(spec: TargetSpec, kind: type[Adapter]) -> Target:
     try:
         options = _checked_options(spec, {**COMMON_OPTIONS, **kind.options})
         if spec.version and not kind.package:
@@ -88,7 +105,9 @@ def resolve(spec: TargetSpec) -> Target:
         relaxation = Relaxation.named(_in_force(adapter.relax, options["relax"]))
         workers = _count("workers", options["workers"]) if options["workers"] else 0
         memory = _count("memory", options["memory"]) << 20
-        return Target(spec, adapter, scope, profile, stances, relaxation, workers, memory, waivers)
+        # An adapter may have an option of that name, with a meaning of its own.
+        dtypes = () if "dtypes" in kind.options else focus_of(filter(str.strip, options["dtypes"].split("+"))).dtypes
+        return Target(spec, adapter, scope, profile, stances, relaxation, workers, memory, waivers, dtypes)
     except InputError as error:
         raise InputError(f"target {spec.typed}: {error}") from error
 
@@ -111,6 +130,8 @@ def _settings(spec: TargetSpec, kind: type[Adapter], options: Mapping[str, str])
         settings["limits"] = options["limits"]
     if registry.is_file(spec.name):
         settings["path"] = str(_on_this_disk(Path(spec.name), spec.files))
+    elif registry.is_import_path(spec.name):
+        settings |= {"module": spec.name, "folder": str(spec.folder)}
     elif kind.takes_program and spec.path:
         settings["path"] = spec.path
     return settings

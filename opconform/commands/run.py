@@ -30,7 +30,7 @@ def main(arguments: argparse.Namespace) -> int:
 
 def _run(plan: Plan, start: Results, pool: TargetPool, workers: str, remotes: Sequence[str]) -> int:
     if workers == "auto":
-        searches = sum(len(target.ops) - len(target.lacks) for target in plan.targets)
+        searches = sum(op not in target.lacks for target in plan.targets for op in target.ops)
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
         count = min(cores, _MOST_WORKERS, cores if plan.request.budget else searches)
     else:

@@ -50,7 +50,7 @@ class Executor:
     def _lanes(self) -> Iterator[SharedSearch]:
         """Each search is split into lanes, so that there is work, and under a budget equal work, for every worker."""
         plan = self.plan
-        searches = sum(len(target.ops) - len(target.lacks) for target in plan.targets) or 1
+        searches = sum(op not in target.lacks for target in plan.targets for op in target.ops) or 1
         lanes = self.workers // gcd(searches, self.workers) if plan.deadline else -(-self.workers // searches)
         for target in plan.targets:
             for op in target.ops:

@@ -1,13 +1,12 @@
 """ExecuTorch's runtime with its portable kernels, and what the targets of its backends build on."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any, ClassVar
 
 from packaging.version import Version
 
 from opconform.cases.dtypes import REAL_DTYPES, DType
-from opconform.cases.model import Case, Dialect, Layout, Memory, Node
+from opconform.cases.model import Dialect, Layout, Memory
 from opconform.cases.scope import Scope
 from opconform.targets.adapter import Adapter, Description, Job, Reproducer
 from opconform.targets.python_source import identifiers
@@ -15,7 +14,8 @@ from opconform.targets.runner import UnsupportedError
 from opconform.targets.scripts import standalone
 from opconform.targets.torch.adapter import describe_calls
 from opconform.targets.torch.inputs import Inputs
-from opconform.targets.torch.lowering import FORMS, LOWERED_OPS, SEARCHES, SPELLINGS, to_function
+from opconform.targets.torch.lowering import LOWERED_OPS, SEARCHES, SPELLINGS
+from opconform.targets.torch.tracing import TRACEABLE_FORMS, traceable
 
 _TORCH = "torch==2.13.0"
 _IMPORTED = ("numpy", "flatbuffers", "packaging", "py-cpuinfo", "pyyaml", "requests", "ruamel.yaml", "tabulate")
@@ -29,12 +29,10 @@ _ARM_TOOLS = {
 _DTYPES = tuple(dtype for dtype in REAL_DTYPES if dtype not in (DType.UINT16, DType.UINT32, DType.UINT64))
 _ROW_MAJOR = {Layout.CONTIGUOUS, Memory.OFFSET}
 _DENSE = {*_ROW_MAJOR, Layout.TRANSPOSED, Memory.CHANNELS_LAST, Memory.SWAPPED, Memory.PERMUTED}
-_FORMS = tuple(replace(each, words=tuple(word for word in each.words if "out=" not in word)) for each in FORMS)
-"""torch.export takes functions that return their results."""
 
 _SCRIPT = """\
 import torch
-from opconform.targets.executorch.model import Model
+from opconform.targets.torch.model import Model
 from opconform.targets.torch.calls import to_bits, to_device
 {imports}
 
@@ -105,7 +103,7 @@ class ExecuTorch(ExecuTorchRelease):
         spellings=SPELLINGS,
         graph_ops=LOWERED_OPS,
         memories=(Memory.CHANNELS_LAST, Memory.SWAPPED, Memory.PERMUTED, Memory.OFFSET),
-        forms=tuple(each for each in _FORMS if each.words),
+        forms=TRACEABLE_FORMS,
         sequences=True,
         optional_parameters=True,
     )
@@ -158,27 +156,3 @@ class ExecuTorch(ExecuTorchRelease):
             count=len(jobs[-1].case.outputs),
         )
         return Reproducer(self._prologue + standalone(source))
-
-
-def traceable(job: Job, name: str = "forward") -> str:
-    """The lowered function, with each parameter that is a tensor's shape written out, as torch.export would."""
-    shapes = {
-        node.output: job.type_of(node.inputs[0]).shape[node.args.get("start") : node.args.get("end")]
-        for node in job.case.nodes
-        if node.op == "shape"
-    }
-
-    def resolved(node: Node) -> Node:
-        args = dict(node.args)
-        for key, held in node.references().items():
-            if held in shapes:
-                args[key] = shapes[held]
-            elif held not in job.case.inputs:
-                # See "Dynamic Data-Dependent Control Flow" in the torch.export Programming Model.
-                raise UnsupportedError(
-                    "a parameter that depends on a tensor's values needs torch._check, which the lowering lacks"
-                )
-        return replace(node, args=args)
-
-    case: Case = replace(job.case, nodes=tuple(map(resolved, job.case.nodes)))
-    return to_function(replace(job, case=case), name)

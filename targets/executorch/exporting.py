@@ -14,10 +14,11 @@ import torch
 from executorch.exir import to_edge
 from packaging.requirements import Requirement
 
-from opconform.targets.executorch.model import Model
 from opconform.targets.runner import DeclinedError, Outcome, Outputs, Refusal, Runner, UnsupportedError, refusals
 from opconform.targets.torch.calls import to_bits
+from opconform.targets.torch.errors import first_error, root_of
 from opconform.targets.torch.inputs import Inputs
+from opconform.targets.torch.model import Model
 from opconform.targets.torch.tensors import from_torch, load_function, to_torch
 
 Payload = tuple[str, Inputs, int, bool]
@@ -26,7 +27,6 @@ Loaded = tuple[Callable[[Sequence[Any]], Sequence[Any]], Sequence[bool] | None]
 """What runs a program on its fed inputs and, where there is a delegate, whether it has a part in each output."""
 
 _NO_TORCH_KERNEL = re.compile(r"\"\w+\" not implemented for '\w+'")
-_BACKTRACE = re.compile(r"\n(\nWhile executing|Exception raised from ).*", re.DOTALL)
 _STRIDE_OVERFLOW = re.compile(r"as_strided\(\): argument 'stride'.*Overflow|Storage size calculation overflowed")
 
 
@@ -38,7 +38,7 @@ def tracing() -> Iterator[None]:
     except MemoryError:
         raise
     except Exception as error:
-        said = f"torch.export fails, before any of ExecuTorch runs: {_first_error(error)}"
+        said = f"torch.export fails, before any of ExecuTorch runs: {first_error(error)}"
         raise DeclinedError(f"torch.export cannot trace it ({type(error).__name__})", said) from error
 
 
@@ -49,25 +49,14 @@ def root_refusals() -> Iterator[None]:
         with refusals():
             yield
     except Refusal as refusal:
-        message = _first_error(refusal)
+        message = first_error(refusal)
         if missing := _NO_TORCH_KERNEL.search(message):
             raise DeclinedError(
                 f"torch's {missing[0]}", f"torch lacks a kernel that ExecuTorch calls: {message}"
             ) from None
         if _STRIDE_OVERFLOW.search(message):
             message = f"torch's own strides overflow, in a pass of ExecuTorch: {message}"
-        raise Refusal(message) from _root(refusal)
-
-
-def _root(error: BaseException) -> BaseException:
-    while error.__cause__:
-        error = error.__cause__
-    return error
-
-
-def _first_error(error: BaseException) -> str:
-    root = _root(error)
-    return _BACKTRACE.sub("", f"{type(root).__name__}: {root}")
+        raise Refusal(message) from root_of(refusal)
 
 
 def torch_mismatch() -> dict[str, str]:

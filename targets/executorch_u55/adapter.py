@@ -6,10 +6,11 @@ from opconform.cases.dtypes import DType
 from opconform.cases.model import Dialect
 from opconform.cases.scope import Scope
 from opconform.targets.adapter import Description, Job, Option, Reproducer
-from opconform.targets.executorch.adapter import ExecuTorchRelease, traceable
+from opconform.targets.executorch.adapter import ExecuTorchRelease
 from opconform.targets.runner import UnsupportedError
 from opconform.targets.scripts import standalone
 from opconform.targets.torch.lowering import SPELLINGS
+from opconform.targets.torch.tracing import traceable
 
 _MOST_SAMPLED = 2**18
 """Elements of a result. Vela splits a larger one into so many operations that compiling it can take minutes."""

@@ -10,7 +10,7 @@ from executorch.exir import EdgeCompileConfig, to_edge, to_edge_transform_and_lo
 from executorch.exir.backend.utils import WhyNoPartitionReporter
 from torch._subclasses import FakeTensorMode
 
-from opconform.targets.executorch.model import Model
+from opconform.targets.torch.model import Model
 
 
 class Partitioner(EthosUPartitioner):  # type: ignore[misc]

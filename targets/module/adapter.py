@@ -12,6 +12,7 @@ from opconform.cases.ops import OPS
 from opconform.cases.scope import Scope
 from opconform.cases.sharing import buffer_owner
 from opconform.targets.adapter import Adapter, Description, Job, Option, Reproducer, in_our_words
+from opconform.targets.module.inspection import HOOKS
 from opconform.targets.python_source import identifiers, literal
 from opconform.targets.runner import UnsupportedError
 from opconform.targets.scripts import standalone
@@ -23,9 +24,9 @@ from types import SimpleNamespace
 
 import numpy as np
 from ml_dtypes import bfloat16
-from opconform.targets.module.calls import OVERWROTE, contents, is_refusal, listed_refusals, load
+from opconform.targets.module.calls import OVERWROTE, contents, imported, is_refusal, listed_refusals, load
 
-kernels = load(Path({path!r}))
+kernels = {module}
 
 
 def _call(watched, function, /, *args, **kwargs):
@@ -74,7 +75,7 @@ def decide():
 
 class FunctionModule(Adapter):
     name = "module"
-    summary = "A Python file with a function for each op, or run(case), or decide(case)"
+    summary = "A Python file or import path: a function for each op, a hook such as run_onnx, or decide(case)"
     runner = "opconform.targets.module.runner:ModuleRunner"
     options: ClassVar = {"layouts": Option("all", "whether inputs come in any memory order", ("all", "contiguous"))}
     scope = Scope(sequences=True)
@@ -88,6 +89,14 @@ class FunctionModule(Adapter):
             memories = tuple(each for each in Memory if each is not Memory.PLAIN)
             self.scope = replace(self.scope, layouts=layouts, offsets=(0, 0, 0, 0, 1), memories=memories)
 
+    @classmethod
+    def refined(cls, learnt: Mapping[str, str]) -> type[Adapter]:
+        if learnt["defines"] not in HOOKS:
+            return cls
+        from opconform.targets.module.hook_adapters import BY_HOOK  # It imports `onnx`, which takes a while.
+
+        return BY_HOOK[learnt["defines"]]
+
     def prepare(self, job: Job) -> Any:
         if not self.scope.memories and any(each.is_placed for each in job.case.inputs.values()):
             raise UnsupportedError("layouts=contiguous gives no input a memory order")
@@ -95,7 +104,7 @@ class FunctionModule(Adapter):
 
     def reproducer(self, job: Job) -> Reproducer:
         """The script loads the module from where it is, so that it follows the user's fix."""
-        source = _LOAD.format(path=str(Path(self.settings["path"])))
+        source = loading_source(self.settings)
         has_bfloat16 = any(each.dtype is DType.BFLOAT16 for each in (*job.case.inputs.values(), *job.types.values()))
         match self.settings.get("defines"):
             case "decide":
@@ -116,8 +125,15 @@ class FunctionModule(Adapter):
     def describe(self, job: Job) -> Description:
         defines = self.settings.get("defines", "functions")
         called = "a function for each op" if defines == "functions" else f"{defines}(case)"
-        facts = {"Module": Path(self.settings["path"]).name, "Called through": called}
+        facts = {"Module": self.settings.get("module") or Path(self.settings["path"]).name, "Called through": called}
         return in_our_words(replace(job.case, presentation=PLAIN), facts)
+
+
+def loading_source(settings: Mapping[str, str]) -> str:
+    """The start of a reproducer: it names the module `kernels`, and defines `_call`."""
+    if name := settings.get("module"):
+        return _LOAD.format(module=f"imported({name!r}, {settings['folder']!r})")
+    return _LOAD.format(module=f"load(Path({str(Path(settings['path']))!r}))")
 
 
 def _as_case(job: Job, has_bfloat16: bool) -> str:

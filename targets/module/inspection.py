@@ -2,24 +2,34 @@
 
 import inspect
 import sys
-import traceback
-from collections.abc import Callable
-from importlib.machinery import PathFinder
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+import numpy as np
+
 from opconform.cases.declaration import Audience
 from opconform.cases.ops import GRAPH_ONLY_OPS, OPS
-from opconform.targets.module.calls import listed_refusals, load
+from opconform.targets.module.calls import listed_refusals
 from opconform.targets.runner import UnavailableError
+
+_BACKEND = "prepare"
+HOOKS = {
+    "run_onnx": ("model", "feeds"),
+    "transform_onnx": ("model",),
+    "compile_torch": ("module", "inputs"),
+    _BACKEND: ("model",),
+}
+"""With the parameters of each."""
 
 
 class Offer:
     """It raises `UnavailableError` for a mistake in the module."""
 
-    def __init__(self, path: Path, *, has_limits: bool) -> None:
-        self.path, self.module = path, _load(path)
+    def __init__(self, module: ModuleType, options: Mapping[str, str]) -> None:
+        self.module = module
+        self.name = options.get("module") or Path(options["path"]).name
         self.functions = {op: function for op in OPS if callable(function := getattr(self.module, op, None))}
         self.listed = self._listed_ops()
         self.unasked = [
@@ -36,11 +46,16 @@ class Offer:
                     raise
                 self.misfits[op] = str(error)
         self.refusals = self._listed_refusals()
-        self.defines = self._mode(has_limits=has_limits)
+        self.defines = self._mode(has_limits="limits" in options)
         able = [op for op in OPS if _optional(op) and (self.defines != "functions" or self._names_optional(op))]
         self.with_optional = [op for op in able if op in self.listed]
         """The ops whose optional parameters it is given."""
         self._without_optional = [op for op in able if op not in self.listed]
+
+    @property
+    def versions(self) -> dict[str, str]:
+        own = getattr(self.module, "__version__", None)
+        return {self.name.removesuffix(".py"): own if isinstance(own, str) else "unnumbered", "numpy": np.__version__}
 
     def remark(self) -> str:
         """What it has a function for, and is not given."""
@@ -53,21 +68,46 @@ class Offer:
         }
         ops = [op for each in left_out.values() for op in each]
         said = [f"{how}: {', '.join(each)}." for how, each in left_out.items() if each]
-        return " ".join([*said, f"To test one, add OPS = [{ops[0]!r}]."]) if ops else ""
+        if ops:
+            said.append(f"To test one, add OPS = [{ops[0]!r}].")
+        if unused := [hook for hook in HOOKS if hook != _BACKEND and self._defines(hook)]:
+            said.append(f"Its {unused[0]} is not called, since it has kernels: {', '.join(self.functions)}.")
+        return " ".join(said)
 
     def _mode(self, *, has_limits: bool) -> str:
         has_run, has_decide = self._defines("run"), self._defines("decide")
         if has_decide and has_limits:
             return self._taking_a_case("decide")
+        has_kernels = len(self.functions) > len(self.unasked) or (has_run and self._fits("run", "case"))
+        if not has_kernels and (hook := self._hook()):
+            return hook
         if has_run:
             return self._taking_a_case("run")
         if self.functions:
             return "functions"
         if has_decide:
             raise UnavailableError(
-                f"{self.path.name} defines decide(case), which needs limits to judge it by: add ,limits=FILE"
+                f"{self.name} defines decide(case), which needs limits to judge it by: add ,limits=FILE"
             )
-        raise UnavailableError(f"{self.path.name} defines no op: add a function such as select_v2(condition, x, y)")
+        hooks = ", ".join(f"{name}({', '.join(parameters)})" for name, parameters in HOOKS.items())
+        raise UnavailableError(
+            f"{self.name} defines no op: add a function such as select_v2(condition, x, y), or one of {hooks}"
+        )
+
+    def _hook(self) -> str:
+        """`prepare` is also a common name for a helper of the others."""
+        defined = [hook for hook in HOOKS if self._defines(hook)]
+        hook, *others = [each for each in defined if each != _BACKEND] or defined or [""]
+        if others:
+            raise UnavailableError(f"{self.name} defines both {hook} and {others[0]}; give each a module of its own")
+        if hook and not self._fits(hook, *HOOKS[hook]):
+            signature = self._signature(hook, getattr(self.module, hook))
+            raise UnavailableError(f"{self.name}: {hook}{signature} should be {hook}({', '.join(HOOKS[hook])})")
+        return hook
+
+    def _fits(self, name: str, *parameters: str) -> bool:
+        signature = self._signature(name, getattr(self.module, name))
+        return signature is None or _takes(signature, *parameters)
 
     def _defines(self, name: str) -> bool:
         """`from subprocess import run` defines no `run(case)`."""
@@ -77,9 +117,9 @@ class Offer:
         return callable(function)
 
     def _taking_a_case(self, name: str) -> str:
-        signature = self._signature(name, getattr(self.module, name))
-        if signature is not None and not _takes(signature, "case"):
-            raise UnavailableError(f"{self.path.name}: {name}{signature} should be {name}(case), or have another name")
+        if not self._fits(name, "case"):
+            signature = self._signature(name, getattr(self.module, name))
+            raise UnavailableError(f"{self.name}: {name}{signature} should be {name}(case), or have another name")
         return name
 
     def _needs_names(self, op: str) -> bool:
@@ -91,9 +131,7 @@ class Offer:
         if _takes(signature, *inputs, **params):
             return True
         more = f", or give {' and '.join(_optional(op))} defaults" if _optional(op) else ""
-        raise UnavailableError(
-            f"{self.path.name}: {op}{signature} should be {op}({', '.join([*inputs, *params])}){more}"
-        )
+        raise UnavailableError(f"{self.name}: {op}{signature} should be {op}({', '.join([*inputs, *params])}){more}")
 
     def _names_optional(self, op: str) -> bool:
         """`**kwargs` does not count: it may be a wrapper's, around a function that lacks them."""
@@ -106,7 +144,7 @@ class Offer:
         """None for a native function that states none."""
         lazy = (inspect.iscoroutinefunction, inspect.isgeneratorfunction, inspect.isasyncgenfunction)
         if any(test(function) for test in lazy):
-            raise UnavailableError(f"{self.path.name}: {name} should return its result, without async or yield")
+            raise UnavailableError(f"{self.name}: {name} should return its result, without async or yield")
         try:
             return inspect.signature(function)
         except (ValueError, TypeError):
@@ -121,7 +159,7 @@ class Offer:
     def _listed_refusals(self) -> tuple[type[BaseException], ...]:
         classes = listed_refusals(self.module)
         if not all(isinstance(each, type) and issubclass(each, BaseException) for each in classes):
-            raise UnavailableError(f"{self.path.name}: REFUSALS should be a tuple of exception classes")
+            raise UnavailableError(f"{self.name}: REFUSALS should be a tuple of exception classes")
         return classes
 
 
@@ -135,25 +173,3 @@ def _takes(signature: inspect.Signature, /, *args: object, **kwargs: object) -> 
     except TypeError:
         return False
     return True
-
-
-def _load(path: Path) -> ModuleType:
-    try:
-        module = load(path)
-    except KeyboardInterrupt:
-        raise
-    except BaseException as error:
-        lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)]
-        cure = (
-            "install it, or add @PATH to use an interpreter that has it"
-            if isinstance(error, ImportError)
-            else "fix the file"
-        )
-        where = f" at line {lines[-1]}" if lines else ""
-        raise UnavailableError(
-            f"{path.name} fails to import{where} ({type(error).__name__}: {error}); {cure}"
-        ) from error
-    elsewhere = [entry for entry in sys.path if Path(entry).absolute() != path.parent]
-    if any(each is module for each in vars(module).values()) and PathFinder.find_spec(path.stem, elsewhere):
-        raise UnavailableError(f"{path.name} imports itself in place of the package {path.stem}; rename the file")
-    return module

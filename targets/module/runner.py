@@ -2,9 +2,9 @@
 
 import importlib.util
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,33 +16,28 @@ from opconform.cases.dtypes import Array, DType
 from opconform.cases.model import Case, Node, Tensor, TensorType
 from opconform.cases.ops import GRAPH, OPS, SHAPE_OPS, searchable
 from opconform.cases.scope import Scope
-from opconform.targets.module.calls import OVERWROTE, contents, is_refusal, load
-from opconform.targets.module.inspection import Offer
+from opconform.targets.module.calls import OVERWROTE, contents
+from opconform.targets.module.guard import guard
+from opconform.targets.module.hooks import runner_class, runner_of
+from opconform.targets.module.inspection import HOOKS, Offer
+from opconform.targets.module.loading import loaded
 from opconform.targets.runner import (
     Crashed,
     Decision,
-    Foreign,
+    Ended,
     OurError,
     Outcome,
     Outputs,
     Refused,
     Runner,
+    UnavailableError,
     Unsupported,
-    UnsupportedError,
+    as_array,
     as_outcome,
-    crash_from,
-    is_accident,
 )
 
 # Imported here, where it is not on the clock of the first bfloat16 case.
 _HAS_BFLOAT16 = bool(importlib.util.find_spec("ml_dtypes") and importlib.import_module("ml_dtypes"))
-
-
-class _Ended(Exception):
-    """A call into the module gave no result."""
-
-    def __init__(self, outcome: Outcome) -> None:
-        self.outcome = outcome
 
 
 class _OwnBytes(bytes):
@@ -68,11 +63,18 @@ class _OwnTensor(Tensor):
 class ModuleRunner(Runner):
     @staticmethod
     def preload(options: Mapping[str, str]) -> None:
-        load(Path(options["path"]))
+        module = loaded(options)
+        with suppress(UnavailableError, ModuleNotFoundError):  # The worker says what is wrong.
+            if (defines := Offer(module, options).defines) in HOOKS:
+                runner_class(defines)
 
-    def __init__(self, options: Mapping[str, str]) -> None:
-        self.path = Path(options["path"])
-        offer = self.offer = Offer(self.path, has_limits="limits" in options)
+    @classmethod
+    def opened(cls, options: Mapping[str, str]) -> Runner:
+        offer = Offer(loaded(options), options)
+        return runner_of(offer) if offer.defines in HOOKS else cls(offer)
+
+    def __init__(self, offer: Offer) -> None:
+        self.offer = offer
         self.module, self.listed, self.remark = offer.module, offer.listed, offer.remark()
         self.learnt = {"defines": offer.defines, "by_name": " ".join(sorted(offer.by_name))}
         self.decides = offer.defines == "decide"
@@ -93,8 +95,7 @@ class ModuleRunner(Runner):
         self.changes = changes
 
     def versions(self) -> dict[str, str]:
-        own = getattr(self.module, "__version__", None)
-        return {self.path.stem: own if isinstance(own, str) else "unnumbered", "numpy": np.__version__}
+        return self.offer.versions
 
     def run(self, payload: tuple[Case, Mapping[str, TensorType]]) -> Outcome:
         case, types = payload
@@ -109,7 +110,7 @@ class ModuleRunner(Runner):
             outputs = self._node_by_node(case) if defines == "functions" else self._whole(case)
             self.watch(outputs)
             outcome = as_outcome(outputs)
-        except _Ended as ended:
+        except Ended as ended:
             outcome = ended.outcome
         if self.overwrote and isinstance(outcome, Outputs):
             return replace(outcome, flaw=OVERWROTE)
@@ -135,37 +136,37 @@ class ModuleRunner(Runner):
         watched = [tensor.stored() for tensor in inputs.values()]
         outputs = self._call(watched, self.module.run, replace(case, inputs=inputs))
         if isinstance(outputs, Mapping):
-            raise _Ended(
-                OurError(f"{self.path.name}: run(case) should return a list of arrays, not a mapping", is_usage=True)
+            raise Ended(
+                OurError(f"{self.offer.name}: run(case) should return a list of arrays, not a mapping", is_usage=True)
             )
-        return [_as_array(each) for each in (outputs if isinstance(outputs, (list, tuple)) else [outputs])]
+        return [as_array(each) for each in (outputs if isinstance(outputs, (list, tuple)) else [outputs])]
 
     def _decide(self, case: Case) -> Outcome:
         try:
             answer = self._call((), self.module.decide, case)
-        except _Ended as ended:
+        except Ended as ended:
             return Decision(False, ended.outcome.message) if isinstance(ended.outcome, Refused) else ended.outcome
         accepted, reason = answer if isinstance(answer, tuple) and len(answer) == 2 else (answer, "")
         if not isinstance(accepted, (bool, np.bool_)):
             return OurError(
-                f"{self.path.name}: decide(case) should return True or (False, reason), not {type(answer).__name__}",
+                f"{self.offer.name}: decide(case) should return True or (False, reason), not {type(answer).__name__}",
                 is_usage=True,
             )
         return Decision(bool(accepted), str(reason or ""))
 
     def _node_by_node(self, case: Case) -> list[Array]:
         if missing := [op for op in case.ops if op not in self.offer.functions]:
-            raise _Ended(Unsupported(f"the module has no function {missing[0]}"))
+            raise Ended(Unsupported(f"the module has no function {missing[0]}"))
         if misfits := [self.offer.misfits[op] for op in case.ops if op in self.offer.misfits]:
-            raise _Ended(OurError(misfits[0], is_usage=True))
+            raise Ended(OurError(misfits[0], is_usage=True))
         arrays = {name: tensor.array() for name, tensor in case.inputs.items()}
         arrays = laid_out(arrays, case.layouts(), case.presentation.offset)
         for node in case.nodes:
             given = self._apply(node, arrays)
             results = given if OPS[node.op].gives_list and isinstance(given, (list, tuple)) else [given]
             if len(results) != len(node.outputs):
-                return list(map(_as_array, results))
-            arrays.update(zip(node.outputs, map(_as_array, results), strict=True))
+                return list(map(as_array, results))
+            arrays.update(zip(node.outputs, map(as_array, results), strict=True))
         return [arrays[name] for name in case.outputs]
 
     def _apply(self, node: Node, arrays: Mapping[str, Array]) -> Any:
@@ -183,31 +184,7 @@ class ModuleRunner(Runner):
     def _call(self, watched: Sequence[Array], function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         before = contents(watched)
         try:
-            return function(*args, **kwargs)
-        except KeyboardInterrupt:
-            raise
-        except BaseException as error:
-            raise _Ended(self._outcome_of(error)) from None
+            with guard(self.offer.refusals, allocates=not self.decides):
+                return function(*args, **kwargs)
         finally:
             self.overwrote |= contents(watched) != before
-
-    def _outcome_of(self, error: BaseException) -> Outcome:
-        if isinstance(error, (NotImplementedError, UnsupportedError)):
-            return Unsupported(str(error) or type(error).__name__)
-        message, accidental = f"{type(error).__name__}: {error}", is_accident(error, self.offer.refusals)
-        if isinstance(error, MemoryError) and not self.decides:
-            return Refused(message, out_of_memory=True, accidental=accidental)
-        if is_refusal(error, self.offer.refusals):
-            return Refused(message)
-        if not isinstance(error, Exception):
-            self.spent = True
-        return crash_from(error)
-
-
-def _as_array(result: Any) -> Array:
-    if not hasattr(result, "__array__"):
-        raise _Ended(Foreign(f"{type(result).__name__}, not an array"))
-    try:
-        return np.asarray(result)
-    except (TypeError, RuntimeError) as error:
-        raise _Ended(Foreign(f"{type(result).__name__}, which NumPy cannot read: {error}")) from None

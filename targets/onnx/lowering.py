@@ -24,6 +24,8 @@ OPSETS = (9, 10, 11, 13, 14, 16, 18, 19, 21)
 DOMAINS = ("", "ai.onnx")
 SEARCHES = (*(op for op in OPERATORS if op in TENSOR_OPS), GRAPH)
 GRAPH_OPS = tuple(OPERATORS)
+EXECUTORS = {"onnx": "onnx==1.24.0", "onnxruntime": "onnxruntime==1.32.0"}
+"""What `executors.py` gets in a managed environment, so that nothing but the tool changes from release to release."""
 
 _CONSTANT_PLACES = {place.value: place for place in (Place.NODE, Place.OVERRIDABLE)}
 

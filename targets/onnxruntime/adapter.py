@@ -1,5 +1,6 @@
 """ONNX Runtime."""
 
+import os
 from collections.abc import Hashable, Mapping, Sequence
 from itertools import count
 from typing import ClassVar
@@ -7,6 +8,7 @@ from typing import ClassVar
 from packaging.specifiers import SpecifierSet
 
 from opconform.cases.dtypes import REAL_DTYPES, DType
+from opconform.cases.errors import InputError
 from opconform.cases.files import original_model
 from opconform.cases.model import Extents, Memory, Spelling
 from opconform.cases.ops import OPS
@@ -24,10 +26,10 @@ _SCRIPT = """\
 from functools import cache
 
 import numpy as np
-from opconform.targets.onnxruntime.calls import from_value, open_session, session_options, to_value
-
+from opconform.targets.onnxruntime.calls import from_value, open_session, plugin_devices, session_options, to_value
+{prologue}
 PROVIDER = {provider!r}
-
+{plugin}
 
 @cache
 def session():
@@ -56,7 +58,10 @@ class OnnxRuntime(Adapter):
     summary = "ONNX Runtime, with its optimiser on and off"
     runner = "opconform.targets.onnxruntime.runner:OnnxRuntimeRunner"
     tested = "1.32.0"
-    options: ClassVar = {"provider": Option("CPUExecutionProvider", "the execution provider", hardware=True)}
+    options: ClassVar = {
+        "provider": Option("CPUExecutionProvider", "the execution provider", hardware=True),
+        "plugin": Option("", "the provider's library, if it is a plugin that is not installed", loads_code=True),
+    }
     environment: ClassVar = {"ORT_DISABLE_TELEMETRY": "1"}
     ops = SEARCHES
     scope = Scope(
@@ -76,10 +81,14 @@ class OnnxRuntime(Adapter):
     )
     examples = 2000
     batch = 24
+    prologue = ""
+    """What a reproducer must do before it opens a session."""
 
     def __init__(self, options: Mapping[str, str]) -> None:
         super().__init__(options)
         self._numbers = count()
+        if options.get("plugin") and options["provider"] == "CPUExecutionProvider":
+            raise InputError("plugin= needs provider=, with the name of the plugin's provider")
         self._on_cpu = options["provider"] == "CPUExecutionProvider"
 
     def dtypes_of(self, op: str) -> tuple[DType, ...] | None:
@@ -139,6 +148,13 @@ class OnnxRuntime(Adapter):
             raise UnsupportedError("the cases share no model")
         return self._script(shared)
 
+    def _plugin_source(self) -> str:
+        if package := self.settings.get("plugin_package"):
+            return f"import {package}\nDEVICES = plugin_devices({package}.get_library_path(), PROVIDER)\n"
+        if library := self.settings.get("plugin"):
+            return f"DEVICES = plugin_devices({os.path.abspath(library)!r}, PROVIDER)\n"
+        return ""
+
     def _script(self, payload: Payload) -> Reproducer:
         is_joined = len(payload.feeds) > 1
         if is_joined:
@@ -146,9 +162,13 @@ class OnnxRuntime(Adapter):
             feeds = "\n    feeds |= ".join(parts)
         else:
             feeds = payload.feeds[""].source()
+        plugin = self._plugin_source()
+        settings = payload.settings._asdict() | ({"devices": "DEVICES"} if plugin else {})
         source = _SCRIPT.format(
+            prologue=self.prologue,
             provider=self.settings["provider"],
-            settings=", ".join(f"{name}={value}" for name, value in payload.settings._asdict().items()),
+            plugin=plugin,
+            settings=", ".join(f"{name}={value}" for name, value in settings.items()),
             remark=_JOINED if is_joined else "",
             feeds=feeds,
             call=_BFLOAT16_CALL.format(names=payload.fed_bfloat16) if payload.has_bfloat16 else _CALL,

@@ -1,6 +1,7 @@
 """Opens a session in ONNX Runtime, and passes it bfloat16."""
 
 import ctypes
+from collections.abc import Sequence
 from math import prod
 from typing import Any
 
@@ -11,7 +12,15 @@ CPU = "CPUExecutionProvider"
 ONNX_BFLOAT16 = 16
 
 
-def session_options(provider: str, *, optimize: bool, threads: int = 1, arena: bool = False) -> Any:
+def plugin_devices(library: str, provider: str) -> list[Any]:
+    """Registers a plugin, and gives the first of its devices that has the provider, if any."""
+    ort.register_execution_provider_library(provider, library)
+    return [each for each in ort.get_ep_devices() if each.ep_name == provider][:1]
+
+
+def session_options(
+    provider: str, *, optimize: bool, threads: int = 1, arena: bool = False, devices: Sequence[Any] = ()
+) -> Any:
     options = ort.SessionOptions()
     levels = ort.GraphOptimizationLevel
     options.graph_optimization_level = levels.ORT_ENABLE_ALL if optimize else levels.ORT_DISABLE_ALL
@@ -20,11 +29,14 @@ def session_options(provider: str, *, optimize: bool, threads: int = 1, arena: b
     options.enable_cpu_mem_arena = arena  # With it, a session keeps the memory of its largest run.
     if provider != CPU:
         options.add_session_config_entry("session.disable_cpu_ep_fallback", "1")
+    if devices:
+        options.add_provider_for_devices(list(devices), {})
     return options
 
 
 def open_session(model: bytes, options: Any, provider: str) -> Any:
-    session = ort.InferenceSession(model, options, [provider], enable_fallback=False)
+    is_plugin = hasattr(options, "has_providers") and options.has_providers()
+    session = ort.InferenceSession(model, options, None if is_plugin else [provider], enable_fallback=False)
     session.disable_fallback()
     return session
 

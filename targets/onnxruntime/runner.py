@@ -1,16 +1,19 @@
 """Runs a model in ONNX Runtime."""
 
+import os
 import re
 from collections.abc import Mapping, Sequence
 from functools import cache, lru_cache
+from importlib import import_module
 from typing import Any
 
 import onnxruntime as ort
 
 from opconform.cases.dtypes import DType
 from opconform.cases.model import Tensor
-from opconform.targets.onnxruntime.calls import CPU, from_value, open_session, session_options, to_value
+from opconform.targets.onnxruntime.calls import CPU, from_value, open_session, plugin_devices, session_options, to_value
 from opconform.targets.onnxruntime.models import SEARCHED_OPSETS, Payload, Settings, joined
+from opconform.targets.onnxruntime.plugins import plugin_package
 from opconform.targets.runner import (
     DeclinedError,
     Outcome,
@@ -39,14 +42,30 @@ class OnnxRuntimeRunner(Runner):
     def __init__(self, options: Mapping[str, str]) -> None:
         ort.set_default_logger_severity(4)
         self.provider = options["provider"]
-        if self.provider not in (available := ort.get_available_providers()):
-            raise UnavailableError(
-                f"this onnxruntime has no {self.provider}; install a build that has, or use {' or '.join(available)}"
-            )
-        self.options = cache(lambda settings: session_options(self.provider, **settings._asdict()))
+        devices = self._plugin_devices(options["plugin"])
+        self.options = cache(lambda settings: session_options(self.provider, devices=devices, **settings._asdict()))
         self.reused = lru_cache(maxsize=256)(self._open)
         self._check_provider()
         self.changes = {"opsets": tuple(filter(cache(self._has_opset), SEARCHED_OPSETS))}
+
+    def _plugin_devices(self, library: str) -> list[Any]:
+        """There are none for a provider that is built in."""
+        if not library:
+            if self.provider in (available := ort.get_available_providers()):
+                return []
+            if not (package := plugin_package(self.provider)):
+                raise UnavailableError(
+                    f"this onnxruntime has no {self.provider}; install a build or a plugin that has, give the plugin's "
+                    f"library as plugin=, or use {' or '.join(available)}"
+                )
+            self.learnt, library = {"plugin_package": package}, import_module(package).get_library_path()
+        try:
+            devices = plugin_devices(os.path.abspath(library), self.provider)
+        except Exception as error:
+            raise UnavailableError(f"the plugin {library} does not load ({error}); check it and its release") from error
+        if not devices:
+            raise UnavailableError(f"the plugin has no device for {self.provider}; check provider= and the driver")
+        return devices
 
     def _check_provider(self) -> None:
         """A provider that is listed may still fail to load, and ONNX Runtime then carries on with the CPU."""

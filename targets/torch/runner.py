@@ -5,25 +5,17 @@ from collections.abc import Mapping
 
 import torch
 
-from opconform.targets.runner import DeclinedError, Outputs, Refusal, Runner, UnavailableError, refusals
+from opconform.targets.runner import DeclinedError, Outputs, Refusal, Runner, refusals
 from opconform.targets.torch.calls import call_on_device, to_bits, use_threads
 from opconform.targets.torch.inputs import Inputs
-from opconform.targets.torch.tensors import from_torch, load_function, to_torch
+from opconform.targets.torch.tensors import from_torch, load_function, to_torch, usable_device
 
 _NO_KERNEL = re.compile(r"\"?[\w.]+\"? not implemented for '\w+'")
 
 
 class TorchRunner(Runner):
     def __init__(self, options: Mapping[str, str]) -> None:
-        try:
-            probe = torch.zeros(1, device=options["device"])
-            probe.cpu()
-        except Exception as error:
-            cause = str(error).strip().splitlines()[0]
-            raise UnavailableError(
-                f"torch cannot use device {options['device']!r} ({cause}); install a build for it or drop device="
-            ) from error
-        self.device = probe.device
+        self.device = usable_device(options["device"])
 
     def versions(self) -> dict[str, str]:
         return {"torch": str(torch.__version__)}

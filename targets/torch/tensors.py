@@ -8,6 +8,7 @@ import torch
 
 from opconform.cases.dtypes import DType
 from opconform.cases.model import ForeignDTypeError, Tensor
+from opconform.targets.runner import UnavailableError
 from opconform.targets.torch.calls import to_bits, to_tensors
 from opconform.targets.torch.inputs import Inputs
 
@@ -21,6 +22,18 @@ def load_function(source: str, name: str = "forward") -> Callable[..., Any]:
     exec(source, namespace)
     function: Callable[..., Any] = namespace[name]
     return function
+
+
+def usable_device(name: str) -> Any:
+    try:
+        probe = torch.zeros(1, device=name)
+        probe.cpu()
+    except Exception as error:
+        cause = str(error).strip().splitlines()[0]
+        raise UnavailableError(
+            f"torch cannot use device {name!r} ({cause}); install a build for it or drop device="
+        ) from error
+    return probe.device
 
 
 def to_torch(inputs: Inputs, device: Any = "cpu") -> list[Any]:

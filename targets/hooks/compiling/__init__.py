@@ -1,0 +1,1 @@
+"""The hook `compile_torch(module, inputs)`."""

@@ -1,0 +1,14 @@
+"""What the adapter of a compiler sends to its runner."""
+
+from typing import NamedTuple
+
+from opconform.targets.torch.inputs import Inputs
+
+
+class Payload(NamedTuple):
+    source: str
+    """Of the lowered function."""
+    inputs: Inputs
+    outputs: int
+    has_open_extents: bool
+    is_control: bool = False

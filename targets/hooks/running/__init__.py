@@ -1,0 +1,1 @@
+"""The hooks `run_onnx(model, feeds)` and `prepare(model)`."""

@@ -1,0 +1,1 @@
+"""The hook `transform_onnx(model)`."""

@@ -1,0 +1,47 @@
+"""Imports, compiles and runs a model in IREE."""
+
+import re
+import tempfile
+from collections.abc import Mapping
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import iree.compiler
+import iree.runtime
+from iree.compiler.tools.import_onnx.__main__ import main as import_onnx
+from iree.compiler.tools.import_onnx.__main__ import parse_arguments
+
+FLAGS = [
+    "--iree-hal-target-device=local",
+    "--iree-hal-local-target-device-backends=llvm-cpu",
+    "--iree-llvmcpu-target-cpu=host",
+    "--iree-input-demote-f64-to-f32=false",
+    "--mlir-disable-threading",
+]
+
+
+class CompilerDied(SystemExit):
+    """The arguments are its exit code and what it printed."""
+
+
+@lru_cache(maxsize=4)  # The calls of a sequence share a module, as a user's do.
+def loaded(model: bytes) -> Any:
+    with tempfile.TemporaryDirectory() as folder:
+        source, imported = Path(folder, "model.onnx"), Path(folder, "model.mlir")
+        source.write_bytes(model)
+        import_onnx(parse_arguments([str(source), "-o", str(imported)]))
+        text = imported.read_text()
+    try:
+        program = iree.compiler.compile_str(text, extra_args=FLAGS)
+    except iree.compiler.CompilerToolError as error:
+        code, said = re.findall(r"Error code: (-?\d+)\s+Diagnostics:\s*(.*?)\s*Invoked with:", str(error), re.DOTALL)[0]
+        raise (RuntimeError(said) if code == "1" else CompilerDied(int(code), said)) from None
+    return iree.runtime.load_vm_flatbuffer(program, driver="local-sync")
+
+
+def run_onnx(model: bytes, feeds: Mapping[str, Any]) -> list[Any]:
+    module = loaded(model)
+    (name,) = (each for each in module.vm_module.function_names if "$" not in each and not each.startswith("__"))
+    results = module[name](*feeds.values())
+    return [each.to_host() for each in (results if isinstance(results, tuple) else [results])]

@@ -1,0 +1,1 @@
+"""MLIR's canonicalisation and folding of TOSA."""

@@ -1,0 +1,62 @@
+"""Runs a model that a tool has written, in order to judge the tool. This runs in the worker and in reproducers.
+
+Every executor has bugs of its own. So the tool is at fault only if no executor gets the right result from its model.
+"""
+
+from collections.abc import Mapping, Sequence
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any
+
+import numpy as np
+import onnx
+from onnx.reference import ReferenceEvaluator
+
+ort = import_module("onnxruntime") if find_spec("onnxruntime") else None
+
+
+def on_onnxruntime(model: Any, feeds: Mapping[str, Any]) -> Any:
+    assert ort
+    options = ort.SessionOptions()
+    options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 4
+    return ort.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"]).run(None, feeds)
+
+
+def on_reference(model: Any, feeds: Mapping[str, Any]) -> Any:
+    with np.errstate(all="ignore"):
+        return ReferenceEvaluator(model).run(None, dict(feeds))
+
+
+def execute(model: Any, feeds: Mapping[str, Any], wanted: Sequence[Any] | None = None) -> list[Any]:
+    """The outputs on the first executor that gives those `wanted`, or else on the first that runs the model."""
+    results, errors = [], []
+    for executor in (on_onnxruntime, on_reference) if ort else (on_reference,):
+        try:
+            outputs = [np.asarray(each) for each in executor(model, feeds)]
+        except Exception as error:
+            errors.append(error)
+            continue
+        if wanted is None or list(map(identity_of, outputs)) == list(map(identity_of, wanted)):
+            return outputs
+        results.append(outputs)
+    if not results:
+        raise RuntimeError(f"the model does not run: {errors[0]}")
+    return results[0]
+
+
+def identity_of(array: Any) -> tuple[object, ...]:
+    """Equal for arrays that have the same bits, apart from those that tell one NaN from another."""
+    parts = np.ascontiguousarray(array).view(array.real.dtype).ravel()
+    is_nan = parts != parts
+    return array.dtype.name, array.shape, is_nan.tobytes(), parts[~is_nan].tobytes()
+
+
+def checker_complaint(model: Any, *, full: bool = True) -> str:
+    """Empty if it has none."""
+    try:
+        onnx.checker.check_model(model, full_check=full)
+    except (onnx.checker.ValidationError, onnx.shape_inference.InferenceError, ValueError) as error:
+        return str(error).strip() or type(error).__name__
+    return ""

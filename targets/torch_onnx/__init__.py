@@ -1,0 +1,1 @@
+"""`torch.onnx.export`."""

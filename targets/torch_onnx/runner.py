@@ -1,0 +1,39 @@
+"""Runs cases as the ONNX models that torch exports for them."""
+
+import gc
+import logging
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+
+import onnx.reference.ops  # noqa: F401  Loaded here, once, and not by the first case of each worker.
+import onnxscript  # noqa: F401  So that its absence is told as that.
+import torch
+
+from opconform.targets.hooks.compiling.runner import CompileRunner
+from opconform.targets.hooks.runner import Hook, versions_of
+from opconform.targets.runner import Refusal, refusals
+from opconform.targets.torch.errors import first_error
+from opconform.targets.torch_onnx.calls import compile_torch
+
+
+@contextmanager
+def _guard() -> Iterator[None]:
+    try:
+        with refusals():
+            yield
+    except Refusal as refusal:
+        raise Refusal(first_error(refusal)) from refusal  # The exporter wraps it in a page of advice.
+
+
+class TorchOnnxRunner(CompileRunner):
+    def __init__(self, options: Mapping[str, str]) -> None:
+        others = versions_of("onnxscript", "onnx", "onnxruntime")
+        super().__init__(Hook(compile_torch, {"torch": str(torch.__version__), **others}, _guard))
+
+
+# The first export takes seconds, so it comes before the fork.
+warnings.simplefilter("ignore")
+logging.disable(logging.CRITICAL)
+compile_torch(torch.nn.ReLU().eval(), (torch.ones(3),))
+gc.freeze()
