@@ -9,6 +9,7 @@ from typing import Any
 
 import iree.compiler
 import iree.runtime
+import onnx
 from iree.compiler.tools.import_onnx.__main__ import main as import_onnx
 from iree.compiler.tools.import_onnx.__main__ import parse_arguments
 
@@ -44,4 +45,12 @@ def run_onnx(model: bytes, feeds: Mapping[str, Any]) -> list[Any]:
     module = loaded(model)
     (name,) = (each for each in module.vm_module.function_names if "$" not in each and not each.startswith("__"))
     results = module[name](*feeds.values())
-    return [each.to_host() for each in (results if isinstance(results, tuple) else [results])]
+    arrays = [each.to_host() for each in (results if isinstance(results, tuple) else [results])]
+    return [with_sign(each, info) for each, info in zip(arrays, onnx.load_from_string(model).graph.output, strict=True)]
+
+
+def with_sign(array: Any, output: Any) -> Any:
+    """IREE's integers are signless, and reach NumPy as signed ones. The model says which of them are unsigned."""
+    stated = onnx.helper.tensor_dtype_to_np_dtype(output.type.tensor_type.elem_type)
+    is_signless = (array.dtype.kind, stated.kind) == ("i", "u") and array.itemsize == stated.itemsize
+    return array.view(stated) if is_signless else array
