@@ -38,12 +38,16 @@ def execute(model: Any, feeds: Mapping[str, Any], wanted: Sequence[Any] | None =
         except Exception as error:
             errors.append(error)
             continue
-        if wanted is None or list(map(identity_of, outputs)) == list(map(identity_of, wanted)):
+        if wanted is None or are_same(outputs, wanted):
             return outputs
         results.append(outputs)
     if not results:
         raise RuntimeError(f"the model does not run: {errors[0]}")
     return results[0]
+
+
+def are_same(first: Sequence[Any], second: Sequence[Any]) -> bool:
+    return list(map(identity_of, first)) == list(map(identity_of, second))
 
 
 def identity_of(array: Any) -> tuple[object, ...]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import onnx
 
-from opconform.targets.onnx.executors import checker_complaint, execute
+from opconform.targets.onnx.executors import are_same, checker_complaint, execute
 
 Types = Mapping[str, tuple[str, Sequence[int]]]
 """The true dtype and shape of some tensors, by name."""
@@ -26,34 +26,42 @@ class WrongShape(WrongType):
 
 
 def outputs_after(original: Any, transformed: Any, feeds: Mapping[str, Any], types: Types) -> list[Any]:
-    check_interface(original, transformed)
+    before, after = ([each.name for each in model.graph.output] for model in (original, transformed))
+    if before != after:
+        raise BrokenModel(f"the transform changed the model's outputs from {before} to {after}")
     check_types(transformed, feeds, types)
     # Where shape inference refuses the original, that is no doing of the transform.
     if complaint := checker_complaint(transformed, full=not checker_complaint(original)):
         raise BrokenModel(f"the transformed model fails the checker: {complaint}")
-    wanted = execute(original, feeds)
+    wanted, kept = execute(original, feeds), required_inputs(transformed)
+    if added := [name for name in kept if name not in feeds]:
+        raise BrokenModel(f"the transform added the input {added[0]!r}")
     try:
-        return execute(transformed, feeds, wanted)
+        outputs = execute(transformed, {name: feeds[name] for name in kept}, wanted)
     except RuntimeError as error:
         raise BrokenModel(f"after the transform, {error}") from error
+    if are_same(outputs, wanted):  # A wrong result is the worse fault, and the other must not hide it.
+        check_inputs(required_inputs(original), kept)
+    return outputs
 
 
-def check_interface(original: Any, transformed: Any) -> None:
-    """An input that has an initializer may go: tools document that they take such inputs for constants."""
-    for part, read in (("inputs", required_inputs), ("outputs", output_names)):
-        if (before := read(original)) != (after := read(transformed)):
-            raise BrokenModel(f"the transform changed the model's {part} from {before} to {after}")
-
-
-def required_inputs(model: Any) -> list[tuple[object, ...]]:
-    """The name, element type and fixed extents of each."""
+def required_inputs(model: Any) -> dict[str, list[int | None]]:
+    """With their fixed extents. One that has an initializer may go: tools document that they take it for a constant."""
     given = {each.name for each in model.graph.initializer}
-    stated = [(each.name, each.type.tensor_type) for each in model.graph.input if each.name not in given]
-    return [(name, each.elem_type, [fixed_extent(dim) for dim in each.shape.dim]) for name, each in stated]
+    inputs = (each for each in model.graph.input if each.name not in given)
+    return {each.name: [fixed_extent(dim) for dim in each.type.tensor_type.shape.dim] for each in inputs}
 
 
-def output_names(model: Any) -> list[str]:
-    return [each.name for each in model.graph.output]
+def check_inputs(before: Mapping[str, Any], after: Mapping[str, Any]) -> None:
+    for name, extents in after.items():
+        if extents != before[name]:
+            raise BrokenModel(
+                f"the transform changed the extents of the input {name!r} from {before[name]} to {extents}"
+            )
+    if dropped := [name for name in before if name not in after]:
+        raise BrokenModel(f"the transform dropped the input {dropped[0]!r}, so the model no longer takes its feeds")
+    if list(before) != list(after):
+        raise BrokenModel("the transform changed the order of the inputs")
 
 
 def fixed_extent(dim: Any) -> int | None:
@@ -61,7 +69,7 @@ def fixed_extent(dim: Any) -> int | None:
 
 
 def check_types(model: Any, feeds: Mapping[str, Any], types: Types) -> None:
-    """What is left unstated is never wrong. A symbol must stand for one extent throughout."""
+    """What is left unstated is never wrong. A symbol must stand for one extent throughout, and "?" is none."""
     true = {name: (each.dtype.name, each.shape) for name, each in feeds.items()} | dict(types)
     symbols: dict[str, int] = {}
     for info in (*model.graph.input, *model.graph.value_info, *model.graph.output):
@@ -78,6 +86,6 @@ def check_types(model: Any, feeds: Mapping[str, Any], types: Types) -> None:
 def fits(dims: Sequence[Any], shape: Sequence[int], symbols: dict[str, int]) -> bool:
     return len(dims) == len(shape) and all(
         fixed_extent(dim) in (None, extent)
-        and (not dim.dim_param or symbols.setdefault(dim.dim_param, extent) == extent)
+        and (not dim.dim_param.isidentifier() or symbols.setdefault(dim.dim_param, extent) == extent)
         for dim, extent in zip(dims, shape, strict=True)
     )
