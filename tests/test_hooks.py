@@ -1,6 +1,5 @@
 """Modules that define a hook in place of kernels."""
 
-import json
 import sys
 
 import onnx
@@ -180,7 +179,7 @@ def test_a_module_may_be_an_import_path_in_another_interpreter(opconform, write,
     target = f"Acme.backend@{sys.executable},invalid=skip"
     ran = opconform("run", "--target", target, "--op", "transpose", "--dtype", "int32", *FEW)
     (finding,) = ran.new
-    assert ran.fixture(finding)["target"] == "Acme.backend"
+    assert ran.fixture(finding)["target"] == {"name": "Acme.backend"}
     assert reproduce(ran.path(finding), target).status == 1
     assert "Acme.nothing fails to import" in opconform("run", "--target", "Acme.nothing").err
     assert "onnxruntime" in opconform("run", "--target", "onnxruntim").err
@@ -210,8 +209,8 @@ def test_dtypes_makes_no_known_failure_stale(opconform):
 
 
 def test_a_fixture_cannot_name_a_plugin_to_load(opconform, write):
-    case = where(1.0) | {"target": "onnxruntime", "options": {"plugin": "evil.so"}}
-    ran = opconform("replay", write("case.json", json.dumps(case)))
+    case = where(1.0) | {"target": {"name": "onnxruntime", "options": {"plugin": "evil.so"}}}
+    ran = opconform("replay", write("case.json", case))
     assert (ran.status, "evil" in ran.out + ran.err) == (0, False), ran
     ran = opconform("replay", "case.json", "--target", "onnxruntime,provider=Acme,plugin=missing.so")
     assert (ran.status, "the plugin missing.so does not load" in ran.err) == (2, True), ran

@@ -6,7 +6,6 @@ import re
 import warnings
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from functools import cache
 from importlib import metadata
 from typing import Any
 
@@ -16,7 +15,7 @@ from packaging.requirements import Requirement
 
 from opconform.targets.runner import DeclinedError, Outcome, Outputs, Refusal, Runner, UnsupportedError, refusals
 from opconform.targets.torch.calls import to_bits
-from opconform.targets.torch.errors import first_error, root_of
+from opconform.targets.torch.exporting import first_error, look_operators_up_once, root_of
 from opconform.targets.torch.inputs import Inputs
 from opconform.targets.torch.model import Model
 from opconform.targets.torch.tensors import from_torch, load_function, to_torch
@@ -148,8 +147,6 @@ def warm_up() -> None:
     warnings.simplefilter("ignore", FutureWarning)
     logging.disable(logging.WARNING)  # Deprecation notices, which every finding would quote.
     logging.getLogger("torch._subclasses.fake_tensor").disabled = True  # It logs each error that it raises, at length.
-    # Each lowering makes torch look up every C++ operator about a hundred times over, which is half of its cost.
-    if look_up := getattr(torch._export.utils, "_materialize_cpp_cia_ops", None):
-        torch._export.utils._materialize_cpp_cia_ops = cache(look_up)
+    look_operators_up_once()
     to_edge(torch.export.export(torch.nn.Flatten(0), (torch.empty(2, 2),)))
     gc.freeze()

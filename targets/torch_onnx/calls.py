@@ -25,6 +25,7 @@ def compile_torch(module: Any, inputs: Sequence[Any]) -> Any:
     def call(*given: Any) -> list[Any]:
         feeds = {info.name: to_array(each) for info, each in zip(model.graph.input, given, strict=True)}
         outputs = execute(model, feeds, wanted=[to_array(each) for each in module(*given)])
-        return [from_bits(each.copy(), each.dtype.name) for each in outputs]
+        # ONNX Runtime gives uint64 under a second name of NumPy's, which torch does not take.
+        return [from_bits(each.astype(each.dtype.name), each.dtype.name) for each in outputs]
 
     return call

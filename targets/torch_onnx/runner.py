@@ -5,15 +5,17 @@ import logging
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import cache
 
 import onnx.reference.ops  # noqa: F401  Loaded here, once, and not by the first case of each worker.
 import onnxscript  # noqa: F401  So that its absence is told as that.
 import torch
+from torch.onnx._internal.exporter._registration import ONNXRegistry
 
 from opconform.targets.hooks.compiling.runner import CompileRunner
 from opconform.targets.hooks.runner import Hook, versions_of
 from opconform.targets.runner import Refusal, refusals
-from opconform.targets.torch.errors import first_error
+from opconform.targets.torch.exporting import first_error, look_operators_up_once
 from opconform.targets.torch_onnx.calls import compile_torch
 
 
@@ -35,5 +37,7 @@ class TorchOnnxRunner(CompileRunner):
 # The first export takes seconds, so it comes before the fork.
 warnings.simplefilter("ignore")
 logging.disable(logging.CRITICAL)
+look_operators_up_once()
+ONNXRegistry.from_torchlib = cache(ONNXRegistry.from_torchlib)  # Building it anew is two thirds of each export.
 compile_torch(torch.nn.ReLU().eval(), (torch.ones(3),))
 gc.freeze()
