@@ -38,6 +38,7 @@ class TorchOnnxRunner(CompileRunner):
 warnings.simplefilter("ignore")
 logging.disable(logging.CRITICAL)
 look_operators_up_once()
-ONNXRegistry.from_torchlib = cache(ONNXRegistry.from_torchlib)  # Building it anew is two thirds of each export.
+# The table of ONNX functions is the same for every export, and building it is two thirds of each.
+ONNXRegistry.from_torchlib = staticmethod(cache(ONNXRegistry.from_torchlib))
 compile_torch(torch.nn.ReLU().eval(), (torch.ones(3),))
 gc.freeze()
