@@ -188,6 +188,13 @@ def refusals() -> Iterator[None]:
         raise Refusal(f"{type(error).__name__}: {error}") from error
 
 
+def root_of(error: BaseException) -> BaseException:
+    """The first error, which pass managers wrap in others."""
+    while error.__cause__:
+        error = error.__cause__
+    return error
+
+
 @dataclass(frozen=True)
 class Calls:
     """The payloads of a sequence of calls. The outcome is the last one's."""

@@ -13,9 +13,18 @@ import torch
 from executorch.exir import to_edge
 from packaging.requirements import Requirement
 
-from opconform.targets.runner import DeclinedError, Outcome, Outputs, Refusal, Runner, UnsupportedError, refusals
+from opconform.targets.runner import (
+    DeclinedError,
+    Outcome,
+    Outputs,
+    Refusal,
+    Runner,
+    UnsupportedError,
+    refusals,
+    root_of,
+)
 from opconform.targets.torch.calls import to_bits
-from opconform.targets.torch.exporting import first_error, look_operators_up_once, root_of
+from opconform.targets.torch.exporting import first_error, look_operators_up_once
 from opconform.targets.torch.inputs import Inputs
 from opconform.targets.torch.model import Model
 from opconform.targets.torch.tensors import from_torch, load_function, to_torch

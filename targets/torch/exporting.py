@@ -5,13 +5,9 @@ from functools import cache
 
 import torch._export.utils
 
+from opconform.targets.runner import root_of
+
 _BACKTRACE = re.compile(r"\n(\nWhile executing|Exception raised from ).*", re.DOTALL)
-
-
-def root_of(error: BaseException) -> BaseException:
-    while error.__cause__:
-        error = error.__cause__
-    return error
 
 
 def first_error(error: BaseException) -> str:
