@@ -55,6 +55,16 @@ jobs:
           - { name: tensorflow, target: tensorflow==2.22.0 }
           - { name: openvino, target: openvino==2026.5.1 }
           - { name: litert, target: litert==2.4.1 }
+          - { name: iree, target: iree==3.14.0 }
+          - { name: onnxruntime-webgpu, target: onnxruntime-webgpu==0.4.0, apt: chromium }
+          - { name: torch-compile, target: torch-compile==2.13.0 }
+          - { name: torch-onnx, target: torch-onnx==2.13.0 }
+          - { name: onnxoptimizer, target: onnxoptimizer==0.4.2 }
+          - { name: onnxsim, target: onnxsim==0.8.1 }
+          - { name: onnxslim, target: onnxslim==0.1.99 }
+          - { name: onnxscript, target: onnxscript==0.7.2 }
+          - { name: onnx-inference, target: onnx-inference }
+          - { name: mlir-tosa-passes, target: mlir-tosa-passes, apt: mlir-22-tools }
           - { name: native, target: "libkernels.so,limits=cann-aicpu" }
     env:
       OPCONFORM_CACHE: /tmp/opconform

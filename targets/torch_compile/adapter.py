@@ -20,6 +20,7 @@ class TorchCompile(CompilesTorch):
     scope = replace(CompilesTorch.scope, extents=(*[Extents.STATIC] * 3, Extents.SYMBOLIC))
     examples = 12
     batch = 12
+    timeout = 40.0
 
     def facts(self) -> dict[str, str]:
         return {"Call": "torch.compile(module, fullgraph=True), with Inductor"}
