@@ -29,7 +29,10 @@ TARGETS = {
 """Each with a bug whose export is run."""
 SOUND = {
     "format": 1,
-    "inputs": {"x": {"dtype": "float32", "shape": [2, 3]}, "y": {"dtype": "float32", "shape": [1, 2], "constant": True}},
+    "inputs": {
+        "x": {"dtype": "float32", "shape": [2, 3]},
+        "y": {"dtype": "float32", "shape": [1, 2], "constant": True},
+    },
     "nodes": [
         {"op": "transpose", "inputs": ["x"], "args": {"perm": [1, 0]}, "output": "turned"},
         {"op": "concat", "inputs": ["turned", "y"], "args": {"axis": 0}, "output": "out"},
