@@ -1,5 +1,7 @@
 """The ops that appear only inside graphs: add, full and shape."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from opconform.cases.arguments import (
@@ -11,6 +13,7 @@ from opconform.cases.declaration import Audience, Family
 from opconform.cases.declaring import op
 from opconform.cases.dtypes import Array, DType
 from opconform.cases.model import Shape, TensorType
+from opconform.cases.traits import NodeFacts
 from opconform.oracles.axes import no_axes
 from opconform.oracles.rules import (
     EXTENT_NOT_NEGATIVE,
@@ -75,6 +78,17 @@ def full(value: Array, *, shape: Shape) -> Array:
     return np.broadcast_to(value, shape)
 
 
+def shape_traits(facts: NodeFacts) -> Iterator[str]:
+    rank = facts.operands[0].rank
+    start, end, _ = slice(facts.args.get("start"), facts.args.get("end")).indices(rank)
+    if facts.args:
+        yield "part-of-shape"
+    if any(abs(bound) > rank for bound in facts.args.values()):
+        yield "clamped"
+    if start > end:
+        yield "reversed-range"
+
+
 def shape_type(rules: Rules, x: TensorType, *, start: int = 0, end: int | None = None) -> TensorType:
     return TensorType(DType.INT64, (len(x.shape[start:end]),))
 
@@ -85,7 +99,7 @@ def shape_type(rules: Rules, x: TensorType, *, start: int = 0, end: int | None =
     end=Int(optional=True, negative="negative-axis"),
     result_dtype=DType.INT64,
     result_types=shape_type,
-    own_traits=lambda facts: ["part-of-shape"] if facts.args else [],
+    own_traits=shape_traits,
     careless_type=one_extent,
     result_axes=no_axes,
     family=Family.GRAPH_ONLY,

@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cache, lru_cache
 from importlib import import_module
 from typing import Any
@@ -31,6 +32,8 @@ _NO_KERNEL = re.compile(r"(?:Could not find an implementation|Failed to find ker
 _OPSET_TOO_NEW = re.compile(r"only \*guarantees\* support for models stamped|Unsupported model IR version")
 # A provider takes only the nodes that it chooses in GetCapability: https://onnxruntime.ai/docs/api/c/struct_ort_ep.html
 _FELL_BACK = re.compile(r"fallback to CPU EP has been explicitly disabled|Provider type for .* is not set")
+# A WebGPU device may lack optional features: https://www.w3.org/TR/webgpu/#shader-f16
+_NO_FEATURE = re.compile(r"requires (\w+) but the device does not support it")
 _PASSES_BFLOAT16 = hasattr(ort.OrtValue, "ortvalue_from_numpy_with_onnx_type")
 # One Identity node on a float tensor. The last byte is the opset, 13.
 _PROBE = bytes.fromhex(
@@ -128,15 +131,26 @@ class OnnxRuntimeRunner(Runner):
             prefix + name: array for prefix, each in payload.feeds.items() for name, array in each.arrays().items()
         }
         if not payload.has_bfloat16:
-            with refusals():
+            with _running():
                 outputs: list[Any] = session.run(None, feeds)
             return outputs
         if (bfloat16 := payload.fed_bfloat16) and not _PASSES_BFLOAT16:
             raise UnsupportedError("this release's Python API cannot be fed bfloat16")
-        with refusals():
+        with _running():
             values = {name: to_value(array, is_bfloat16=name in bfloat16) for name, array in feeds.items()}
             outputs = session.run_with_ort_values(None, values)
         return [_result(value) for value in outputs]
+
+
+@contextmanager
+def _running() -> Iterator[None]:
+    try:
+        with refusals():
+            yield
+    except Refusal as refusal:
+        if missing := _NO_FEATURE.search(str(refusal)):
+            raise UnsupportedError(f"the device has no {missing[1]}") from None
+        raise
 
 
 def _result(value: Any) -> Any:

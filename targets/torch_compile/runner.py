@@ -9,11 +9,16 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 import torch
+from torch._dynamo.exc import Unsupported, UserError
+from torch.fx.experimental.symbolic_shapes import GuardOnDataDependentSymNode
 
 from opconform.targets.hooks.compiling.runner import CompileRunner
 from opconform.targets.hooks.runner import Hook
 from opconform.targets.runner import Refusal, UnavailableError, UnsupportedError, refusals
 from opconform.targets.torch_compile.calls import compile_torch
+
+_GRAPH_BREAKS = (Unsupported, UserError, GuardOnDataDependentSymNode)
+"""Without `fullgraph`, Dynamo goes on in eager mode after each of these."""
 
 if not shutil.which(os.environ.get("CXX", "g++")):
     raise UnavailableError("Inductor needs a C++ compiler and found none; install g++, or name one in $CXX")
@@ -25,8 +30,7 @@ def _guard() -> Iterator[None]:
         with refusals():
             yield
     except Refusal as refusal:
-        # "Use fullgraph=True to Identify and Eliminate Graph Breaks", in the torch.compile Programming Model.
-        if isinstance(refusal.__cause__, torch._dynamo.exc.Unsupported | torch._dynamo.exc.UserError):
+        if isinstance(getattr(refusal.__cause__, "inner_exception", refusal.__cause__), _GRAPH_BREAKS):
             raise UnsupportedError("Dynamo breaks the graph, so users would get the op in eager mode") from None
         raise Refusal(str(refusal).partition("\n\n")[0]) from refusal  # Advice, and a dump of the graph, follow.
 
