@@ -100,7 +100,8 @@ def test_a_transform_is_not_blamed_for_a_bug_of_its_executor(opconform, write):
     [
         ("graph.node[0].op_type = 'Nowhere'", "refused", "fails the checker"),
         ("graph.node[0].output[0] = graph.output[0].name = 'other'", "refused", "changed the model's outputs"),
-        ("graph.input[1].type.tensor_type.shape.dim[0].dim_param = 'n'", "refused", "changed the extents of the input"),
+        ("graph.input[1].type.tensor_type.shape.dim[0].dim_value = 2", "wrong-shape", "states %x[FLOAT, 2]"),
+        ("graph.input.append(graph.input.pop(0))", "refused", "changed the order of the inputs"),
         ("graph.output[0].type.tensor_type.shape.dim[0].dim_value = 7", "wrong-shape", "states %out[FLOAT, 7]"),
         ("graph.output[0].type.tensor_type.elem_type = 7", "wrong-dtype", "for a tensor that is float32[1]"),
     ],

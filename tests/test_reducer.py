@@ -7,6 +7,7 @@ import pytest
 
 from opconform.cases.dtypes import DType
 from opconform.cases.model import PLAIN, Case, Extents, Layout, Node, Presentation, Tensor, single
+from opconform.harness.findings.shrinking.graph import fewer_nodes
 from opconform.harness.findings.shrinking.reducer import causes, reduce
 from opconform.oracles.evaluate import expect
 
@@ -102,3 +103,14 @@ def test_of_the_earlier_cases_only_the_one_that_matters_is_left_and_is_shrunk():
 def test_a_reducer_that_is_out_of_time_says_so_and_keeps_the_case():
     case = transposed(3, 4)
     assert reduce(case, typed, lambda some: some[0], deadline=0) == (case, False)
+
+
+def test_a_cast_is_not_bypassed_before_a_value_that_only_its_result_holds():
+    nodes = (
+        Node("cast", ("x",), {"to": "int64"}, "wide"),
+        Node("pad", ("wide",), {"before": (1,), "after": (0,), "mode": "constant", "value": -(2**63)}, "out"),
+    )
+    case = Case({"x": Tensor(DType.INT32, (1,))}, nodes, ("out",))
+    smaller = list(filter(None, fewer_nodes(case, expect(case))))
+    assert smaller
+    assert not any(expect(each).rule for each in smaller)

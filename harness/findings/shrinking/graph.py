@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
+from opconform.cases.arguments import Element
 from opconform.cases.model import Case, Node, Tensor
 from opconform.cases.ops import OPS
 from opconform.oracles.evaluate import Expectation
@@ -43,7 +44,16 @@ def fewer_nodes(case: Case, expectation: Expectation) -> Iterator[Case | None]:
     for name in case.outputs if len(case.outputs) > 1 else ():
         yield replace(case, outputs=tuple(each for each in case.outputs if each != name)).pruned()
     for node in case.nodes:
-        yield from (_bypassed(case, node, source) for source in node.inputs[:3] if node.output not in case.outputs)
+        sources = node.inputs[:3] if node.output not in case.outputs else ()
+        yield from (_bypassed(case, node, each) for each in sources if _can_stand_for(case, expectation, each, node))
+
+
+def _can_stand_for(case: Case, expectation: Expectation, source: str, node: Node) -> bool:
+    """A parameter that is an element, such as a value to pad with, may not fit another dtype."""
+    if not any(OPS[op].keys(Element) for op in case.ops):
+        return True
+    types = {**case.inputs, **expectation.types(case)}
+    return types[source].dtype is types[node.output].dtype
 
 
 def _bypassed(case: Case, skipped: Node, source: str) -> Case:

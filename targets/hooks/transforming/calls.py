@@ -45,22 +45,16 @@ def outputs_after(original: Any, transformed: Any, feeds: Mapping[str, Any], typ
     return outputs
 
 
-def required_inputs(model: Any) -> dict[str, list[int | None]]:
-    """With their fixed extents. One that has an initializer may go: tools document that they take it for a constant."""
+def required_inputs(model: Any) -> list[str]:
+    """One that has an initializer may go: tools document that they take it for a constant."""
     given = {each.name for each in model.graph.initializer}
-    inputs = (each for each in model.graph.input if each.name not in given)
-    return {each.name: [fixed_extent(dim) for dim in each.type.tensor_type.shape.dim] for each in inputs}
+    return [each.name for each in model.graph.input if each.name not in given]
 
 
-def check_inputs(before: Mapping[str, Any], after: Mapping[str, Any]) -> None:
-    for name, extents in after.items():
-        if extents != before[name]:
-            raise BrokenModel(
-                f"the transform changed the extents of the input {name!r} from {before[name]} to {extents}"
-            )
+def check_inputs(before: Sequence[str], after: Sequence[str]) -> None:
     if dropped := [name for name in before if name not in after]:
         raise BrokenModel(f"the transform dropped the input {dropped[0]!r}, so the model no longer takes its feeds")
-    if list(before) != list(after):
+    if before != after:
         raise BrokenModel("the transform changed the order of the inputs")
 
 
