@@ -90,7 +90,7 @@ def arange_traits(facts: NodeFacts) -> Iterator[str]:
 
 def plainer_ranges(facts: NodeFacts) -> Iterator[Edit]:
     """With fewer elements, from 0, or in steps of 1."""
-    given = [each.numbers().item() for each in facts.operands if isinstance(each, Tensor)]
+    given = [each.numbers().item() for each in facts.operands if facts.result and isinstance(each, Tensor)]
     if facts.result is None or len(given) < 3:
         return
     start, _, delta = given
