@@ -4,6 +4,7 @@ Run it as `python -m benchmarks.production`. It exits 1 if it catches less than 
 """
 
 import argparse
+import resource
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -12,6 +13,7 @@ from benchmarks.production.model import Fault, Needs
 from benchmarks.production.scoring import OPS, cases_for, caught
 
 AIM = 0.9
+_MOST_MEMORY = 4 << 30
 Catches = Mapping[int, set[str]]
 """For each seed, the names of the faults that it caught."""
 
@@ -44,6 +46,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     options = parser.parse_args(arguments)
     if options.seeds < 1 or (options.cases is not None and options.cases < 1):
         parser.error("--seeds and --cases must be at least 1")
+    # A fault can make a huge result of a small case. That must be an error, and not the end of the machine's memory.
+    resource.setrlimit(resource.RLIMIT_AS, (_MOST_MEMORY, resource.getrlimit(resource.RLIMIT_AS)[1]))
     sets = {
         "Fresh faults": list(fresh.FAULTS.values()),
         "Fresh public reports": list(fresh.REPORTS.values()),

@@ -220,7 +220,7 @@ def is_triggered(planted: Fault, call: Call) -> bool:
         return mistake is not None and any(
             mistake(out) is not None for out in call.values.values() if out.op in planted.ops
         )
-    except Refusal:
+    except (Refusal, MemoryError):
         return True
 
 

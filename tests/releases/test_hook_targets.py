@@ -19,12 +19,12 @@ TARGETS = {
     "onnxsim==0.8.1": "reductions-fused-with-one-keepdims",
     "onnxslim==0.1.99": "range-of-truncated-bounds",
     "onnxscript==0.7.2": "symbolic-slice-removed",
-    "onnx-inference": "INF",
-    "mlir-tosa-passes": "TOSA",
-    WEBGPU: "WEB",
-    "iree==3.14.0": "IREE",
-    "torch-compile": "TC",
-    "torch-onnx==2.13.0": "TO",
+    "onnx-inference": "slice-10-keeps-symbol",
+    "mlir-tosa-passes": "float-folded-to-false",
+    WEBGPU: "backward-slice-starts-at-the-end",
+    "iree==3.14.0": "unsigned-constant-folded-as-signed",
+    "torch-compile": "where-of-wide-unsigned",
+    "torch-onnx==2.13.0": "int32-indices-not-cast",
 }
 """Each with a bug whose export is run."""
 SOUND = {
