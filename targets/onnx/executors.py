@@ -15,6 +15,10 @@ from onnx.reference import ReferenceEvaluator
 ort = import_module("onnxruntime") if find_spec("onnxruntime") else None
 
 
+class NoKernel(Exception):
+    """What the executors lack says nothing about the model."""
+
+
 def on_onnxruntime(model: Any, feeds: Mapping[str, Any]) -> Any:
     assert ort
     options = ort.SessionOptions()
@@ -41,6 +45,8 @@ def execute(model: Any, feeds: Mapping[str, Any], wanted: Sequence[Any] | None =
         if wanted is None or are_same(outputs, wanted):
             return outputs
         results.append(outputs)
+    if not results and type(errors[0]).__name__ == "NotImplemented":
+        raise NoKernel("ONNX Runtime has no kernel for the model, and onnx.reference does not run it")
     if not results:
         raise RuntimeError(f"the model does not run: {errors[0]}")
     return results[0]

@@ -10,8 +10,8 @@ from opconform.targets.hooks.runner import HookRunner
 from opconform.targets.hooks.running.calls import typed
 from opconform.targets.hooks.transforming.calls import BrokenModel, WrongType, outputs_after
 from opconform.targets.hooks.transforming.payload import Payload
-from opconform.targets.onnx.executors import execute, ort
-from opconform.targets.runner import Misstated, Outcome, Refused, refusals
+from opconform.targets.onnx.executors import NoKernel, execute, ort
+from opconform.targets.runner import Misstated, Outcome, Refused, Unsupported, refusals
 
 
 class TransformRunner(HookRunner):
@@ -27,6 +27,8 @@ class TransformRunner(HookRunner):
         transformed = self.once(payload.key, lambda: self._transformed(payload.model))
         try:
             return outputs_after(original, transformed, feeds, payload.types)
+        except NoKernel as error:
+            return Unsupported(str(error))
         except WrongType as error:
             return Misstated(str(error), error.in_shape)
         except (BrokenModel, RuntimeError) as error:  # The latter is of the original, which the control then shows.
