@@ -53,6 +53,7 @@ def parse_spec(typed: str, folder: Path | None = None) -> TargetSpec:
     name, rest = name.strip(), rest.strip()
     if not name or (mark and not rest) or (mark == "==" and not re.fullmatch(r"[0-9][\w.+!-]*", rest, re.ASCII)):
         raise InputError(f"target {typed!r} is not of the form {_FORM}")
+    options = _options(typed, settings)
     if registry.is_file(name):
         if mark == "==":
             raise InputError(f"target {typed}: a file has no releases; use @PATH to pick its interpreter")
@@ -64,7 +65,7 @@ def parse_spec(typed: str, folder: Path | None = None) -> TargetSpec:
     path = rest if mark == "@" else ""
     if "/" in path:
         path = os.path.abspath(folder / os.path.expanduser(path))  # Not resolved: a venv's python is a link out of it.
-    spec = TargetSpec(typed, name, rest if mark == "==" else "", path, _options(typed, settings), folder)
+    spec = TargetSpec(typed, name, rest if mark == "==" else "", path, options, folder)
     return _with_files(spec)
 
 
