@@ -161,7 +161,7 @@ def make_plan(
     request = replace(request, op=ops)
     specs = project.specs(request.target)
     targets = [resolve(spec) for spec in specs]
-    known = () if request.no_known else tuple(known_failures(project, request.known))
+    known = () if request.no_known else tuple(known_failures(project, request.known, specs))
     regressions, errors = ((), []) if request.no_regressions else _regressions(project, request)
     baseline = read_baseline(request.baseline, specs) if request.baseline else None
     checked()

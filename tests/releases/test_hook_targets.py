@@ -56,7 +56,7 @@ def test_a_search_compares_cases_and_every_known_failure_still_fails(opconform, 
     ran = opconform("run", "--target", target, "--op", "transpose", "--seed", 1, "--examples", 12)
     assert (ran.status, ran.cell("transpose")["compared"] >= 6) == (0, True), ran
     known = known_of(target)
-    ran = opconform("replay", *(each.fixture_path for each in known.values()), "--target", target)
+    ran = opconform("replay", *(each.fixture_path for each in known.values()), "--target", target, "--out", "again")
     assert (ran.status, ran.results["stale"]) == (0, []), ran
     shown = {finding["known"]["name"] for finding in ran.findings}
     assert shown >= {name for name, each in known.items() if not each.entry.intermittent}, ran

@@ -20,7 +20,7 @@ def test_a_search_finds_it(opconform, target, focus, kind, needs):
 
 
 def test_a_search_finds_an_idle_transpose_fused_into_gemm(opconform):
-    focus = "--op graph --dtype float32 --rank 2 --trait optimized --trait other-form"
+    focus = "--op graph --dtype float32 --rank 2 --trait optimized --trait other-form --examples 2000"
     ran = opconform("run", "--target", "onnxruntime==1.25.1", *focus.split(), *SEARCH)
     cases = [ran.fixture(each) for each in ran.new]
     gemms = [case for case in cases if "matmul.operator=gemm" in case.get("presentation", {}).get("forms", ())]
