@@ -17,18 +17,16 @@ from opconform.targets.scripts import standalone
 _SCRIPT = """\
 from functools import cache
 
-import ml_dtypes
-import numpy as np
 import onnx
-from opconform.targets.tvm.calls import compiled, viewed
+from opconform.targets.hooks.running.calls import as_bits, typed
+from opconform.targets.tvm.calls import compiled
 
 @cache
 def prepared():
     return compiled(onnx.load(HERE / "model.onnx"), shape_dict={shape_dict!r})
 
 def run(inputs):
-    outputs = prepared()(viewed({feeds}, bfloat16={bfloat16!r}))
-    return [each.view(np.uint16) if each.dtype == ml_dtypes.bfloat16 else each for each in outputs]
+    return as_bits(prepared()(typed({feeds}, bfloat16={bfloat16!r})))
 """
 
 

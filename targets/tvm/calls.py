@@ -1,9 +1,8 @@
 """Imports, compiles and runs a model in TVM."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 import tvm
 from tvm import relax
@@ -21,11 +20,6 @@ def compiled(model: Any, shape_dict: Mapping[str, list[int]] | None) -> Callable
         return [to_array(each) for each in ([result] if len(model.graph.output) == 1 else result)]
 
     return call
-
-
-def viewed(arrays: Mapping[str, Any], bfloat16: Collection[str]) -> dict[str, Any]:
-    """With those that hold the bits of bfloat16 in that dtype."""
-    return {name: each.view(ml_dtypes.bfloat16) if name in bfloat16 else each for name, each in arrays.items()}
 
 
 def to_array(value: Any) -> Any:

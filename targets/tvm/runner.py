@@ -10,9 +10,10 @@ import tvm
 import tvm_ffi
 from tvm.support.cc import get_cc
 
+from opconform.targets.hooks.running.calls import typed
 from opconform.targets.onnx.feeds import Feeds
 from opconform.targets.runner import DeclinedError, Refusal, Runner, UnavailableError, refusals
-from opconform.targets.tvm.calls import compiled, viewed
+from opconform.targets.tvm.calls import compiled
 
 # TVM's documents state no limit of the importer: they ask for a report where a dynamic shape fails. So whatever else
 # it says that it lacks, such as fed pads, is a refusal.
@@ -32,7 +33,7 @@ class TvmRunner(Runner):
     def run(self, payload: tuple[Hashable, bytes, Mapping[str, list[int]] | None, Feeds]) -> Sequence[Any]:
         key, content, shape_dict, feeds = payload
         model = onnx.load_from_string(content)
-        given = viewed(feeds.arrays(), feeds.bfloat16)
+        given = typed(feeds.arrays(), feeds.bfloat16)
         try:
             with refusals():
                 return self.once(key, lambda: compiled(model, shape_dict))(given)
