@@ -36,6 +36,8 @@ def _guard() -> Iterator[None]:
 
 
 class TorchCompileRunner(CompileRunner):
+    shares_modules = True
+
     def __init__(self, options: Mapping[str, str]) -> None:
         super().__init__(Hook(compile_torch, {}, _guard), options["device"])
 

@@ -32,6 +32,8 @@ def _guard() -> Iterator[None]:
 
 
 class TorchOnnxRunner(CompileRunner):
+    shares_modules = True
+
     def __init__(self, options: Mapping[str, str]) -> None:
         others = versions_of("onnxscript", "onnx", "onnxruntime")
         super().__init__(Hook(compile_torch, {"torch": str(torch.__version__), **others}, _guard))

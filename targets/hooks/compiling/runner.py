@@ -17,6 +17,9 @@ from opconform.targets.torch.tensors import from_torch, load_function, to_torch,
 
 
 class CompileRunner(HookRunner):
+    shares_modules = False
+    """Whether its adapter makes batches. If not, cases that come together are a history, and run one by one."""
+
     def __init__(self, hook: Hook, device: str = "cpu") -> None:
         super().__init__(hook)
         self.device = usable_device(device)
@@ -30,6 +33,8 @@ class CompileRunner(HookRunner):
 
     def run_batch(self, payloads: Sequence[Payload]) -> list[Outcome]:
         """Only cases that eager torch runs share a module, since one that it refuses would cost the batch a split."""
+        if not self.shares_modules:
+            return super().run_batch(payloads)
         eager = [self.attempt(payload._replace(is_control=True)) for payload in payloads]
         sound = [payload for payload, outcome in zip(payloads, eager, strict=True) if isinstance(outcome, Outputs)]
         try:
