@@ -17,7 +17,9 @@ from typing import Any
 from benchmarks.faults import FAULTS, Fault, baseline, has_kernels
 from benchmarks.measuring import verdict
 from opconform.cases.model import Case, Tensor
-from opconform.harness.judging.tester import Tester, Trial
+from opconform.cases.scope import Chunk
+from opconform.harness.judging.tester import Tester
+from opconform.harness.judging.trial import Trial
 from opconform.harness.known.entries import known_failures
 from opconform.harness.known.matching import Matcher
 from opconform.harness.planning.settings import find_project
@@ -26,7 +28,7 @@ from opconform.harness.pool import TargetPool
 from opconform.harness.results.events import Event
 from opconform.harness.search import Search
 from opconform.harness.triage import Triage
-from opconform.strategies.stream import Stream
+from opconform.suites.streams import stream_for
 from opconform.targets.runner import Outcome, Outputs, Refused, Unsupported
 
 _TARGETS = (
@@ -97,7 +99,7 @@ def _stays_green(tester: PlantedTester, matcher: Matcher, op: str, cases: Sequen
     triage = Triage(tester, [], _stop_at_new)
     triage.matcher, triage.sample = matcher, sample
     try:
-        Search(triage, op).run([cases], inf)
+        Search(triage, op).run([Chunk(cases)], inf)
     except _FoundError:
         return False
     return True
@@ -122,7 +124,7 @@ class Score:
 def _measure(real: Triage, seed: int, score: Score) -> None:
     tester, matcher = PlantedTester(real.tester), real.matcher
     for op in tester.ops:
-        stream = Stream(op, seed, tester.scope_of(op), tester.target.profile, False, tester.adapter.slow)
+        stream = stream_for(tester, op, seed)
         cases = list(islice(chain.from_iterable(map(stream.chunk, count())), min(tester.adapter.examples, _MOST_CASES)))
         trials = [trial for trial in map(tester.prepare, cases) if trial.payloads]
         for fault in (each for each in FAULTS.values() if each.op == op):

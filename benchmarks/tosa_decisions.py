@@ -27,7 +27,7 @@ def decide(tester: Tester, cases: Sequence[Case], *, alone: bool) -> tuple[dict[
     """Each case's decision, by its position, and the seconds that they took."""
     began = time.perf_counter()
     trials = [tester.prepare(case) for case in cases]
-    list(tester.run(trials, alone=lambda trial: alone))
+    list(tester.run(trials, alone=alone))
     seconds = time.perf_counter() - began
     return {at: trial.outcome for at, trial in enumerate(trials) if isinstance(trial.outcome, Decision)}, seconds
 

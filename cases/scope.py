@@ -1,11 +1,13 @@
 """Which cases are worth making for a target."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 from opconform.cases.declaration import Audience, Family
 from opconform.cases.dtypes import ALL_DTYPES, DType
-from opconform.cases.model import PLAIN, Dialect, Extents, Layout, Memory, Spelling
+from opconform.cases.model import PLAIN, Case, Dialect, Extents, Layout, Memory, Spelling
 from opconform.cases.ops import OPS
 
 PAD_MODES = ("constant", "edge", "reflect", "wrap")
@@ -71,3 +73,11 @@ class Scope:
     @cached_property
     def forms_by_op(self) -> dict[str, list[FormChoice]]:
         return {op: [each for each in self.forms if each.op == op] for op in {each.op for each in self.forms}}
+
+
+class Chunk(NamedTuple):
+    """What a search takes at a time."""
+
+    picked: Sequence[Case]
+    spare: Sequence[Case] = ()
+    """Those that a slow target has no time to run in full."""

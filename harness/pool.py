@@ -60,9 +60,15 @@ def as_found(spec: TargetSpec, fixture: Fixture, *, hardware: bool) -> TargetSpe
 
 class TargetPool:
     def __init__(
-        self, known: Sequence[KnownFailure], emit: Emit, timeout: float | None = None, *, in_process: bool = False
+        self,
+        known: Sequence[KnownFailure],
+        emit: Emit,
+        timeout: float | None = None,
+        *,
+        in_process: bool = False,
+        shared: Path | None = None,
     ) -> None:
-        self.emit = emit
+        self.emit, self._shared = emit, shared
         self._known, self._timeout, self._in_process = known, timeout, in_process
         self._triages: dict[tuple[object, ...], Triage | InputError] = {}
         self._running: list[Tester] = []
@@ -93,7 +99,7 @@ class TargetPool:
             worker.close()
             raise
         remember(spec)
-        return Triage(tester, self._known, lambda event: self.emit(event))
+        return Triage(tester, self._known, lambda event: self.emit(event), self._shared)
 
     def close(self) -> None:
         while self._running:

@@ -12,7 +12,7 @@ from opconform.harness.findings.identity import Bug, stored_cause
 from opconform.harness.findings.investigation import Conclusion, confirm, shrink
 from opconform.harness.findings.shrinking import graph
 from opconform.harness.findings.stored import StoredFinding
-from opconform.harness.judging.tester import Trial
+from opconform.harness.judging.trial import Trial
 from opconform.harness.judging.verdict import Failure, Kind, Status, Verdict
 from opconform.harness.known.entries import KnownFailure
 from opconform.harness.results.events import Event, Sighting
@@ -54,7 +54,7 @@ def replay(
                 done.append(settle(triage, each, tester.rerun(trial, fresh=True), shrinking=shrinking, strict=strict))
             else:
                 ready.append((each, trial))
-        list(tester.run([trial for _, trial in ready], alone=lambda trial: True))
+        list(tester.run([trial for _, trial in ready], alone=True))
         done += [settle(triage, each, trial, shrinking=shrinking, strict=strict) for each, trial in ready]
         triage.emit(Event(errors=tuple(errors)))
     errors = [each.error for each in done if each.error]

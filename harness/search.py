@@ -3,14 +3,16 @@
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from math import inf
 
 from opconform.cases.model import Case
+from opconform.cases.scope import Chunk
 from opconform.harness.findings.evidence import printable
 from opconform.harness.findings.finding import Finding
 from opconform.harness.findings.identity import Bug
 from opconform.harness.findings.investigation import quick_timeout
-from opconform.harness.judging.tester import Trial
+from opconform.harness.judging.trial import Trial
 from opconform.harness.judging.verdict import Kind, Status, Verdict
 from opconform.harness.known.matching import hang_timeout
 from opconform.harness.results.counting import count_cell
@@ -19,6 +21,8 @@ from opconform.harness.triage import Triage
 
 _HANGS_TO_SIT_OUT = 8
 """After this many of one hang, cases that would hang in the same way are counted and not run."""
+_MOST_SUSPECTS = 4
+"""How many of a chunk's screened cases may go through the later stages as well."""
 
 
 class Search:
@@ -40,14 +44,38 @@ class Search:
         self._hangs: Counter[str] = Counter()
         self._foresees = any(Kind.HANG in known.entry.kind for known in triage.matcher.entries)
 
-    def run(self, chunks: Iterable[Sequence[Case]], until: float = inf) -> None:
+    def run(self, chunks: Iterable[Chunk], until: float = inf) -> None:
         """No case starts after `until`. One that has started is seen to its end, and its failure is confirmed."""
-        for cases in chunks:
+        for picked, spare in chunks:
             done: list[Trial] = []
-            self._run_chunk(list(filter(self._wanted, map(self.tester.prepare, cases))), done, until)
-            self._report(done)
+            self._run_chunk(self._prepared(picked), done, until)
+            screened = self._screen(spare, done, until) if self.tester.adapter.screens else 0
+            self._report(done, screened)
             if time.time() > until or self._must_stop:
                 return
+
+    def _prepared(self, cases: Iterable[Case]) -> list[Trial]:
+        return list(filter(self._wanted, map(self.tester.prepare, cases)))
+
+    def _screen(self, cases: Sequence[Case], done: list[Trial], until: float) -> int:
+        """Puts the cases through the first stage, runs the suspects in full, and counts the others."""
+        if time.time() > until or self._must_stop:
+            return 0
+        trials = [each for each in self._prepared(case.calls()[-1] for case in cases) if each.payloads]
+        quick = [replace(trial, screen_only=True) for trial in trials if not self._hang_name(trial)]
+        screened = list(self.tester.run(quick, until=until))
+        suspects = [trial for trial in screened if self._is_suspect(trial)]
+        early = [trial for trial in suspects if trial.is_refused_early]
+        late = [trial for trial in suspects if not trial.is_refused_early][:_MOST_SUSPECTS]
+        self._run_chunk([replace(trial, screen_only=False) for trial in (*early, *late)], done, until)
+        return len(screened) - len(early) - len(late)
+
+    def _is_suspect(self, screened: Trial) -> bool:
+        """Whether the first stage went wrong, in a way that no known failure describes."""
+        matcher, verdict = self.triage.matcher, screened.verdict
+        described = (matcher.candidates(screened, failure, loosely=True) for failure in verdict.failures)
+        is_new = any(all(matcher.proof(known).stale for known in entries) for entries in described)
+        return is_new or verdict.status is Status.ERROR
 
     @property
     def _must_stop(self) -> bool:
@@ -60,7 +88,7 @@ class Search:
             ordinary = [trial for trial in waiting if id(trial) not in suspects]
             before = len(done)
             if ordinary:
-                ran = self.tester.run(ordinary, until=until, alone=self._breaks_batches)
+                ran = self.tester.run(ordinary, until=until)
             else:
                 ran = self.tester.run(waiting[:1], timeout=self._suspect_timeout(waiting[0]), until=until)
             for trial in ran:
@@ -99,30 +127,34 @@ class Search:
         matcher = self.triage.matcher
         return hang_timeout(self.tester) if matcher.foresees(trial, Kind.HANG) else quick_timeout(self.tester)
 
-    def _breaks_batches(self, trial: Trial) -> bool:
-        kinds = (Kind.CRASH,) if self.tester.adapter.batches_refusals else (Kind.CRASH, Kind.REFUSED)
-        return self.triage.matcher.foresees(trial, *kinds) is not None
-
     def _account(self, trials: Sequence[Trial]) -> None:
         for trial in trials:
             if trial.verdict.status is Status.ERROR:
                 error = self.tester.error_text(trial, self.op)
                 self.errors.setdefault(trial.verdict.reason.strip().splitlines()[-1][:60], error)
-            if not trial.verdict.failures or self._must_stop:
-                continue
-            if not (bugs := self.triage.take(trial, self.op)):
-                trial.verdict = Verdict(Status.INCONCLUSIVE, reason="it was slow or was killed once, and not again")
-            for bug in bugs:
-                self._shown[bug] = None
-                if bug.finding.status == "new":
-                    self.new[bug.finding.id] = bug.finding
-                if trial.verdict.failures[0].kind is Kind.HANG:
-                    self._hangs[bug.finding.known.name if bug.finding.known else bug.finding.id] += 1
+        failed = [trial for trial in trials if trial.verdict.failures]
+        for some in ([trial] for trial in failed) if self.fail_fast else [failed]:
+            if self._must_stop:
+                return
+            for trial, bugs in zip(some, self.triage.take(some, self.op), strict=True):
+                self._note(trial, bugs)
 
-    def _report(self, trials: Sequence[Trial]) -> None:
+    def _note(self, trial: Trial, bugs: Sequence[Bug]) -> None:
+        if not bugs:
+            trial.verdict = Verdict(Status.INCONCLUSIVE, reason="it was slow or was killed once, and not again")
+        for bug in bugs:
+            self._shown[bug] = None
+            if bug.finding.status == "new":
+                self.new[bug.finding.id] = bug.finding
+            if trial.verdict.failures[0].kind is Kind.HANG:
+                self._hangs[bug.finding.known.name if bug.finding.known else bug.finding.id] += 1
+
+    def _report(self, trials: Sequence[Trial], screened: int) -> None:
         typed = self.tester.target.spec.typed
         cell = count_cell(typed, self.op, trials, delegates=self.tester.adapter.delegates and self.tester.decides)
         errors = [printable(each) for each in self.errors.values()]
-        self.triage.emit(Event(cells=(cell,), repeats=self.triage.flush(), errors=tuple(errors[:3])))
+        self.triage.emit(
+            Event(cells=(replace(cell, screened=screened),), repeats=self.triage.flush(), errors=tuple(errors[:3]))
+        )
         self._watch(trials, list(self._shown))
         self._shown.clear()

@@ -6,18 +6,24 @@ It runs whatever cases that takes. Whether two failures are the same bug is for 
 import time
 import uuid
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
 from dataclasses import replace
+from functools import partial
+from itertools import chain, islice
 from math import inf
+from pathlib import Path
 
+from opconform.cases.model import MAX_ELEMENTS
 from opconform.harness.findings.evidence import finding_of
 from opconform.harness.findings.finding import Finding, Known
 from opconform.harness.findings.identity import Bug, BugIndex, fits_many_bugs, is_vague
 from opconform.harness.findings.investigation import Conclusion, confirm, shrink
 from opconform.harness.findings.neighbours import nearest_outside
+from opconform.harness.findings.sharing import shrunk_once
 from opconform.harness.findings.shrinking import graph
 from opconform.harness.findings.shrinking.details import with_plain_data
-from opconform.harness.judging.tester import SEARCH_ELEMENTS, Tester, Trial
+from opconform.harness.judging.tester import SEARCH_ELEMENTS, Tester
+from opconform.harness.judging.trial import Trial
 from opconform.harness.judging.verdict import Failure, Kind
 from opconform.harness.known.entries import KnownFailure
 from opconform.harness.known.matching import Matcher
@@ -31,14 +37,18 @@ _MOST_OVERLAPS = 3
 
 _Left = tuple[KnownFailure, ...]
 """The entries whose causes have been taken out of the case at hand."""
+_Inquiry = Generator[Sequence[Trial], None, list[Bug]]
+"""Yields the trials that must have run before it can go on, and returns the bugs that it found."""
 
 
 class Triage:
     sample = 16
     """How many of the failures that an entry absorbs, in one op and with one symptom, are all checked."""
 
-    def __init__(self, tester: Tester, known: Sequence[KnownFailure], emit: Emit) -> None:
-        self.tester, self.emit = tester, emit
+    def __init__(self, tester: Tester, known: Sequence[KnownFailure], emit: Emit, shared: Path | None = None) -> None:
+        """`shared` is a folder in which the run's workers leave the cases that they have shrunk."""
+        self.tester, self.emit, self._shared = tester, emit, shared
+        tester.may_break_batch = self.may_break_batch
         self.matcher = Matcher(tester, known)
         self.deadline = inf
         """When shrinking must stop."""
@@ -47,11 +57,33 @@ class Triage:
         self._absorbed: Counter[tuple[int, str]] = Counter()
         self._repeats: dict[str, Counter[str]] = defaultdict(Counter)
 
-    def take(self, trial: Trial, searched: str) -> list[Bug]:
-        """Accounts for a failed trial of a search. No bug comes back if the failure proves not to be the target's."""
-        bugs = self._bugs_of(trial, ())
-        self.count(bugs, searched)
-        return bugs
+    def take(self, trials: Sequence[Trial], searched: str) -> list[list[Bug]]:
+        """Accounts for failed trials of a search, and gives the bugs of each: none if it was not the target's doing."""
+        found = self._together([self._bugs_of(trial, ()) for trial in trials])
+        for bugs in found:
+            self.count(bugs, searched)
+        return found
+
+    def _together(self, inquiries: Sequence[_Inquiry]) -> list[list[Bug]]:
+        """Takes all inquiries a step at a time, so that the cases which they ask for can share batches."""
+        found: list[list[Bug]] = [[] for _ in inquiries]
+        unfinished = dict(enumerate(inquiries))
+        while unfinished:
+            asked: list[Trial] = []
+            for at, inquiry in list(unfinished.items()):
+                try:
+                    asked += next(inquiry)
+                except StopIteration as finished:
+                    found[at] = finished.value
+                    del unfinished[at]
+            list(self.tester.run(asked))
+        return found
+
+    def may_break_batch(self, trial: Trial) -> bool:
+        kinds = (Kind.CRASH,) if self.tester.adapter.batches_refusals else (Kind.CRASH, Kind.REFUSED)
+        proofs = (self.matcher.proven(known) for known in self.matcher.foreseen(trial, *kinds))
+        examples = chain(proofs, (bug.trial for bug in self.bugs.foreseen(trial, *kinds)))
+        return any(not (example and example.is_refused_early) for example in examples)
 
     def count(self, bugs: Sequence[Bug], searched: str) -> None:
         for bug in dict.fromkeys(bugs):
@@ -86,10 +118,13 @@ class Triage:
 
     def failing_alone(self, trial: Trial, most: int = SEARCH_ELEMENTS) -> list[Trial]:
         """The nodes of a graph that fail by themselves, in order."""
-        cases = (graph.alone(trial.case, trial.expectation, node) for node in trial.case.nodes)
-        singles = [self.tester.prepare(case, most) for case in cases if case]
+        singles = self._nodes_alone(trial, most)
         list(self.tester.run(singles))
-        return [single for single in singles if single.verdict.failures]
+        return _failed(singles)
+
+    def _nodes_alone(self, trial: Trial, most: int = SEARCH_ELEMENTS) -> list[Trial]:
+        cases = (graph.alone(trial.case, trial.expectation, node) for node in trial.case.nodes)
+        return [self.tester.prepare(case, most) for case in cases if case]
 
     def record(self, found: Conclusion, token: str = "", inherited: str = "", *, stored: bool = False) -> Bug:
         """Announces a finished investigation. `inherited` is the id that the finding had in the baseline."""
@@ -102,20 +137,20 @@ class Triage:
         self.bugs.add(bug, stored=stored)
         return bug
 
-    def _bugs_of(self, trial: Trial, left: _Left) -> list[Bug]:
+    def _bugs_of(self, trial: Trial, left: _Left) -> _Inquiry:
         is_unknown = not all(self.matcher.match(trial, failure) for failure in trial.verdict.failures)
         if is_unknown and (singles := self._calls_failing_alone(trial)):
-            return self._bugs_of_each(singles, left)
+            return (yield from self._bugs_of_each(singles, left))
         bugs = []
         for failure in trial.verdict.failures:
             if known := self.matcher.match(trial, failure):
                 bugs.append(self.known_bug(known, trial, failure))
                 if self._is_sampled(known, trial, failure, left):
-                    bugs += self._hidden_behind(known, trial, left)
+                    bugs += yield from self._hidden_behind(known, trial, left)
             elif _can_be_split(trial):
-                return bugs + self._bugs_of_graph(trial, failure, left)
+                return bugs + (yield from self._bugs_of_graph(trial, failure, left))
             else:
-                bugs += self._unknown_bugs(trial, failure, left)
+                bugs += yield from self._unknown_bugs(trial, failure, left)
         return bugs
 
     def _calls_failing_alone(self, trial: Trial) -> list[Trial]:
@@ -123,8 +158,11 @@ class Triage:
         calls = trial.case.calls() if trial.case.earlier_calls else ()
         return [single for call in calls if (single := self.tester.check(call, fresh=True)).verdict.failures]
 
-    def _bugs_of_each(self, trials: Sequence[Trial], left: _Left) -> list[Bug]:
-        return [bug for trial in trials for bug in self._bugs_of(trial, left)]
+    def _bugs_of_each(self, trials: Sequence[Trial], left: _Left) -> _Inquiry:
+        bugs = []
+        for trial in trials:
+            bugs += yield from self._bugs_of(trial, left)
+        return bugs
 
     def _is_sampled(self, known: KnownFailure, trial: Trial, failure: Failure, left: _Left) -> bool:
         """The first few of each op and symptom, then ever fewer. A case that moved on to another entry always is."""
@@ -137,44 +175,50 @@ class Triage:
         is_power_of_two = count.bit_count() == 1
         return self.sample > 0 and (count <= first or is_power_of_two)
 
-    def _hidden_behind(self, known: KnownFailure, trial: Trial, left: _Left) -> list[Bug]:
+    def _hidden_behind(self, known: KnownFailure, trial: Trial, left: _Left) -> _Inquiry:
         """Takes the entry's cause out of a case that it absorbs. What still fails is another bug."""
         if not trial.case.stands_alone:
-            alone = self.tester.check(trial.case.calls()[-1])
+            alone = self.tester.prepare(trial.case.calls()[-1], MAX_ELEMENTS)
+            yield [alone]
             is_alike = any(map(known.entry.has_symptom, alone.verdict.failures))
-            return self._hidden_behind(known, alone, left) if is_alike else []
+            return (yield from self._hidden_behind(known, alone, left)) if is_alike else []
         left = (*left, known)
 
         def is_covered(near: Trial) -> bool:
             return any(each.entry.covers(near.case, near.expectation) for each in left)
 
-        outside = [self.tester.prepare(case) for case in nearest_outside(self.tester, trial, is_covered)]
-        tried = [each for each in outside if each.payloads][:_WAYS_OUT]
-        list(self.tester.run(tried))
+        outside = (self.tester.prepare_like(trial, case) for case in nearest_outside(self.tester, trial, is_covered))
+        tried = list(islice((each for each in outside if each.payloads), _WAYS_OUT))
+        yield tried
         still_failing = [each for each in tried if any(map(known.entry.has_symptom, each.verdict.failures))]
-        return [bug for bug in self._bugs_of_each(still_failing, left) if not bug.finding.known]
+        bugs = yield from self._bugs_of_each(still_failing, left)
+        return [bug for bug in bugs if not bug.finding.known]
 
-    def _bugs_of_graph(self, trial: Trial, failure: Failure, left: _Left) -> list[Bug]:
+    def _bugs_of_graph(self, trial: Trial, failure: Failure, left: _Left) -> _Inquiry:
         """A node that fails alone is that node's bug. The graph is at fault only if it still fails without it."""
         if not fits_many_bugs(failure) and (bug := self.bugs.find(trial, failure)):
             return [bug]
-        singles = self.failing_alone(trial)
-        bugs = self._bugs_of_each(singles, left)
+        nodes = self._nodes_alone(trial)
+        yield nodes
+        singles = _failed(nodes)
+        bugs = yield from self._bugs_of_each(singles, left)
         if not bugs:
-            return self._unknown_bugs(trial, failure, left)
+            return (yield from self._unknown_bugs(trial, failure, left))
         rest = graph.without(trial.case, trial.expectation, [single.case.nodes[0].output for single in singles])
         if rest and len(rest.nodes) > 1:
-            bugs += self._bugs_of(self.tester.check(rest), left)
+            remainder = self.tester.prepare(rest, MAX_ELEMENTS)
+            yield [remainder]
+            bugs += yield from self._bugs_of(remainder, left)
         return bugs
 
-    def _unknown_bugs(self, trial: Trial, failure: Failure, left: _Left) -> list[Bug]:
+    def _unknown_bugs(self, trial: Trial, failure: Failure, left: _Left) -> _Inquiry:
         if bug := self.bugs.find(trial, failure):
             return [bug]
         if plain := self._wrong_on_plain_data(trial, failure):
-            return self._bugs_of(plain, left)
+            return (yield from self._bugs_of(plain, left))
         if bug := self.bugs.overflow(trial, failure):
             return [bug]
-        return self._investigate(trial, failure, left)
+        return (yield from self._investigate(trial, failure, left))
 
     def _wrong_on_plain_data(self, trial: Trial, failure: Failure) -> Trial | None:
         """An element from the wrong place may happen to look like a lost sign or a lost NaN."""
@@ -184,7 +228,7 @@ class Triage:
         is_wrong = any(each.kind is Kind.WRONG_VALUE and is_vague(each) for each in plain.verdict.failures)
         return plain if is_wrong else None
 
-    def _investigate(self, trial: Trial, failure: Failure, left: _Left) -> list[Bug]:
+    def _investigate(self, trial: Trial, failure: Failure, left: _Left) -> _Inquiry:
         began = time.monotonic()
         # It reaches the disk first, since the run may be killed while it is confirmed and shrunk.
         first = self._announce(trial, *finding_of(self.tester, trial, failure))
@@ -197,7 +241,8 @@ class Triage:
         if not found.intermittent:
             found = self._shrink(found)
         # The node at fault may have been unsupported alone until shrinking changed its dtype.
-        if _can_be_split(found.trial) and (bugs := self._bugs_of_each(self.failing_alone(found.trial), left)):
+        singles = self.failing_alone(found.trial) if _can_be_split(found.trial) else []
+        if bugs := (yield from self._bugs_of_each(singles, left)):
             self._retract(first)
             return bugs
         bug = self.record(found, first.token)
@@ -217,7 +262,8 @@ class Triage:
         return bug
 
     def _shrink(self, found: Conclusion) -> Conclusion:
-        return shrink(self.tester, self.matcher.match, found, self.deadline)
+        by_itself = partial(shrink, self.tester, self.matcher.match, deadline=self.deadline)
+        return shrunk_once(self._shared, self.tester, found, by_itself) if self._shared else by_itself(found)
 
     def _announce(self, trial: Trial, finding: Finding, text: str, token: str = "") -> Bug:
         bug = Bug(token or uuid.uuid4().hex, finding, trial)
@@ -226,6 +272,10 @@ class Triage:
 
     def _retract(self, bug: Bug) -> None:
         self.emit(Event(sightings=(Sighting(bug.token, None),)))
+
+
+def _failed(trials: Sequence[Trial]) -> list[Trial]:
+    return [trial for trial in trials if trial.verdict.failures]
 
 
 def _can_be_split(trial: Trial) -> bool:

@@ -13,10 +13,12 @@ from opconform.cases.files import parse_fixture
 from opconform.cases.focus import NO_FOCUS, Focus, focus_of
 from opconform.cases.model import Case
 from opconform.cases.ops import GRAPH, searchable
+from opconform.cases.scope import Chunk
 from opconform.cases.traits import TRAITS
 from opconform.harness.findings.finding import Finding
 from opconform.harness.findings.identity import Bug, consolidate
-from opconform.harness.judging.tester import Tester, Trial
+from opconform.harness.judging.tester import Tester
+from opconform.harness.judging.trial import Trial
 from opconform.harness.judging.verdict import Kind
 from opconform.harness.known.drafting import Draft, as_entry, joined
 from opconform.harness.known.entries import KnownFailure
@@ -25,7 +27,8 @@ from opconform.harness.results.events import Event
 from opconform.harness.search import Search
 from opconform.harness.triage import Triage
 from opconform.strategies.catalogue import witness
-from opconform.strategies.stream import POOL, Stream
+from opconform.strategies.stream import POOL
+from opconform.suites.streams import stream_for
 
 _GENERATED = 8000
 _GENERATED_FURTHER = 1000
@@ -64,20 +67,24 @@ class Place:
         self.probe = self.draft.start_probe(tester)
         if self.probe:
             own = tester.adapter.examples if tester.adapter.slow else 0
-            generated = chain(_chunks(tester, self.op, seed, own, slow=True), _chunks(tester, self.op, seed, count))
+            generated = chain(
+                _chunks(tester, self.op, seed, own, as_in_a_run=True), _chunks(tester, self.op, seed, count)
+            )
             focused = _chunks(tester, self.op, seed, _FOCUSED if self.focus else 0, self.focus)
             self.probe.run(chain.from_iterable(generated), chain.from_iterable(focused))
 
 
 def _chunks(
-    tester: Tester, op: str, seed: int, count: int, focus: Focus = NO_FOCUS, *, slow: bool = False
-) -> Iterator[list[Case]]:
+    tester: Tester, op: str, seed: int, count: int, focus: Focus = NO_FOCUS, *, as_in_a_run: bool = False
+) -> Iterator[Sequence[Case]]:
+    """Unless they are wanted as in a run, a slow target too gets every case of a chunk."""
     if not count or op not in tester.ops:
         return
-    stream = Stream(op, seed, tester.scope_of(op), tester.target.profile, tester.decides, slow, focus)
+    stream = stream_for(tester, op, seed, focus)
+    stream = stream if as_in_a_run else replace(stream, picks=POOL)
     if focus and not witness(op, focus.narrowed(stream.scope), focus):
         return
-    size = min(_FOCUSED_CHUNK if focus else POOL, stream.chunk_size)
+    size = min(_FOCUSED_CHUNK if focus else POOL, stream.picks)
     for number, done in enumerate(range(0, count, size)):
         yield stream.chunk(number, min(size, count - done))
 
@@ -168,9 +175,9 @@ class Rehearsal:
         end = time.time() + _ROUND_SECONDS
         for at, (op, focus) in enumerate(searches):
             count = min(examples[op], tester.adapter.examples_of(op))
-            chunks = _chunks(tester, op, seed, -(-count // 4) if focus else count, focus, slow=tester.adapter.slow)
+            chunks = _chunks(tester, op, seed, -(-count // 4) if focus else count, focus, as_in_a_run=True)
             until = time.time() + (end - time.time()) / (len(searches) - at)
-            Search(triage, op, watch=watch).run(chunks, until)
+            Search(triage, op, watch=watch).run(map(Chunk, chunks), until)
         for bug in met:
             if bug.finding.intermittent or not self._offer(bug.trial):
                 fixture = parse_fixture(texts[bug.token], bug.finding.id)

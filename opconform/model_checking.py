@@ -12,7 +12,8 @@ from opconform.cases.model import MAX_ELEMENTS, Case, Extents
 from opconform.harness.findings.evidence import finding_of, printable
 from opconform.harness.findings.finding import Finding, slug
 from opconform.harness.findings.identity import Bug
-from opconform.harness.judging.tester import Tester, Trial
+from opconform.harness.judging.tester import Tester
+from opconform.harness.judging.trial import Trial
 from opconform.harness.judging.verdict import Status
 from opconform.harness.planning.onnx_files import Survey
 from opconform.harness.replay import Stored, elements_of, settle

@@ -13,7 +13,8 @@ from opconform.harness.findings.evidence import finding_of
 from opconform.harness.findings.finding import Comparison, Finding
 from opconform.harness.judging.compare import Difference
 from opconform.harness.judging.severity import Severity
-from opconform.harness.judging.tester import Tester, Trial
+from opconform.harness.judging.tester import Tester
+from opconform.harness.judging.trial import Trial
 from opconform.harness.judging.verdict import Failure, Kind
 from opconform.harness.known.entries import Entry
 from opconform.harness.planning.relaxation import RELAXATIONS

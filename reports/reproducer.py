@@ -8,7 +8,8 @@ import numpy as np
 from opconform.cases.dtypes import Array, DType
 from opconform.cases.model import PLAIN, Case, Tensor
 from opconform.cases.values import encode
-from opconform.harness.judging.tester import Tester, Trial
+from opconform.harness.judging.tester import Tester
+from opconform.harness.judging.trial import Trial
 from opconform.harness.judging.verdict import Kind
 from opconform.oracles.evaluate import Agreement
 from opconform.oracles.limits.model import Answer

@@ -6,12 +6,14 @@ unit of budgets, shards and workers, and memory stays flat, which it does not in
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from heapq import heappop, heappush
 from itertools import combinations
+from math import ceil, inf
 
 from opconform.cases.focus import NO_FOCUS, Focus
 from opconform.cases.model import Case, Dialect
 from opconform.cases.ops import GRAPH
-from opconform.cases.scope import Scope
+from opconform.cases.scope import Chunk, Scope
 from opconform.cases.traits import case_traits
 from opconform.oracles.evaluate import expect
 from opconform.oracles.limits.model import Profile
@@ -26,7 +28,6 @@ from opconform.strategies.sweeps import swept_case
 from opconform.strategies.tosa_errors import error_case
 
 POOL = 250
-SLOW_CHUNK = 25
 _DRAWN_EVERY = 10
 """Hypothesis draws one chunk in so many, from the first on. A tape makes the others, several times as fast."""
 _PRODUCTION_EVERY = 10
@@ -42,17 +43,19 @@ class Stream:
     profile: Profile | None = None
     decides: bool = False
     """Whether the target only gives decisions, so that most cases should stand at a limit."""
-    slow: bool = False
+    picks: int = POOL
+    """How many cases a chunk has. Fewer than `POOL` are the most different of that many."""
     focus: Focus = NO_FOCUS
+    dear: frozenset[str] = frozenset()
+    """Traits that only two to four of those picks may have."""
 
-    @property
-    def chunk_size(self) -> int:
-        return SLOW_CHUNK if self.slow else POOL
-
-    def chunk(self, number: int, most: int = POOL) -> list[Case]:
+    def chunk(self, number: int, most: int = POOL) -> Sequence[Case]:
         """Its first `most` cases."""
+        return self.with_spare(number, most).picked
+
+    def with_spare(self, number: int, most: int = POOL) -> Chunk:
         key, scope = f"{self.seed} {self.op} {number}", self.focus.narrowed(self.scope)
-        size = POOL if self.slow else min(most, POOL)
+        size = POOL if self.picks < POOL else min(most, POOL)
 
         def make(at: int, choose: Choices) -> Case:
             return self._case(number * POOL + at, choose)
@@ -62,7 +65,7 @@ class Stream:
         else:
             tape = tape_of(key, scope, self.focus)
             pool = [make(at, tape) for at in range(size)]
-        return _most_different(pool, self, min(most, SLOW_CHUNK)) if self.slow else pool
+        return _most_different(pool, self, min(most, self.picks)) if self.picks < POOL else Chunk(pool)
 
     def _case(self, number: int, choose: Choices) -> Case:
         """Of every five, one is swept while the sweep lasts, and one or three stand at a limit if there are any."""
@@ -95,17 +98,28 @@ class Stream:
         return self.scope.dialect is Dialect.TOSA and self.scope.declared and self.scope.invalid
 
 
-def _most_different(pool: Sequence[Case], stream: Stream, how_many: int) -> list[Case]:
+def _most_different(pool: Sequence[Case], stream: Stream, how_many: int) -> Chunk:
     """Greedily, the cases that add the most traits and pairs of traits to those before them."""
-    left = [(case, *_features(case, stream)) for case in pool]
-    seen: set[object] = set()
-    chosen = []
-    for _ in range(how_many):
-        best = max(range(len(left)), key=lambda at: 12 * len(left[at][1] - seen) + len(left[at][2] - seen))
-        case, singles, pairs = left.pop(best)
+    features = [_features(case, stream) for case in pool]
+    dear = frozenset() if stream.focus.traits else stream.dear
+    dear_left, seen = ceil(stream.picks**0.5 / 4), set[object]()
+    picked: list[int] = []
+    # A case's gain only falls, so the best one is that whose gain, brought up to date, still tops the heap.
+    heap = [(-inf, at) for at in range(len(pool))]
+    while heap and len(picked) < how_many:
+        earlier, at = heappop(heap)
+        singles, pairs = features[at]
+        is_dear = not dear.isdisjoint(singles)
+        if is_dear and not dear_left:
+            continue
+        if (gain := -12 * len(singles - seen) - len(pairs - seen)) > earlier:
+            heappush(heap, (gain, at))
+            continue
+        picked.append(at)
         seen |= singles | pairs
-        chosen.append(case)
-    return chosen
+        dear_left -= is_dear
+    taken = set(picked)
+    return Chunk([pool[at] for at in picked], [case for at, case in enumerate(pool) if at not in taken])
 
 
 def _features(case: Case, stream: Stream) -> tuple[set[object], set[object]]:

@@ -3,7 +3,7 @@
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import count
 from math import inf
 
@@ -11,9 +11,10 @@ import pytest
 
 from opconform.cases.model import Case
 from opconform.cases.ops import GRAPH
+from opconform.cases.scope import Chunk
 from opconform.harness.findings.evidence import printable
 from opconform.harness.findings.identity import Bug
-from opconform.harness.judging.tester import Tester, Trial
+from opconform.harness.judging.trial import Trial
 from opconform.harness.judging.verdict import Status
 from opconform.harness.results.events import Event
 from opconform.harness.results.record import Cell, ClaimCount
@@ -21,6 +22,7 @@ from opconform.harness.search import Search
 from opconform.strategies.catalogue import witness
 from opconform.strategies.stream import Stream
 from opconform.suites.claims import OnTarget, xfail
+from opconform.suites.streams import stream_for
 from opconform.suites.subjects import Side, Subject, answering_for, features_of
 
 _ACCEPTED_NEIGHBOURS = 10
@@ -88,7 +90,8 @@ class SharedSearch(OnTarget):
             if self.op not in tester.ops or self.op in self.target.lacks:
                 self._lacks_op(examples)
                 return
-            until, stream = self.clock.next_slice(), self._stream(tester)
+            until = self.clock.next_slice()
+            stream = stream_for(tester, self.op, self.plan.seed, request.focus, self.target.lacks)
             if stream.focus and not witness(self.op, stream.focus.narrowed(stream.scope), stream.focus):
                 self.obstacle = f"no case of {self.op} has {stream.focus}"
                 return
@@ -102,13 +105,6 @@ class SharedSearch(OnTarget):
         self.obstacle = "" if self._accepted else "it took no valid case"
         if search.errors:
             pytest.fail(next(iter(search.errors.values())), pytrace=False)
-
-    def _stream(self, tester: Tester) -> Stream:
-        scope, profile = tester.scope_of(self.op), tester.target.profile
-        scope = replace(scope, graph_ops=tuple(op for op in scope.graph_ops if op not in self.target.lacks))
-        return Stream(
-            self.op, self.plan.seed, scope, profile, tester.decides, tester.adapter.slow, self.plan.request.focus
-        )
 
     def _is_selected(self, trial: Trial) -> bool:
         features = features_of(trial)
@@ -143,21 +139,23 @@ class SharedSearch(OnTarget):
             cell = Cell(self.target.spec.typed, self.op, unsupported=share, reasons={reason: share} if share else {})
             self.pool.emit(Event(cells=(cell,)))
 
-    def _chunks(self, stream: Stream, examples: int | None) -> Iterator[list[Case]]:
+    def _chunks(self, stream: Stream, examples: int | None) -> Iterator[Chunk]:
         """This lane's share of this shard's share. Shards split the chunks, or the cases if chunks are too few."""
-        size, shards = stream.chunk_size, (self.plan.request.shard or (1, 1))[1]
+        size, shards = stream.picks, (self.plan.request.shard or (1, 1))[1]
         numbers = count() if examples is None else range(-(-examples // size))
         by_case = examples is not None and examples < size * shards
         offset = self.target.number + self.target.ops.index(self.op)
         mine = (number for number in numbers if by_case or self.plan.is_mine(number + offset))
         for turn, number in enumerate(mine):
             if turn % self.lanes == self.lane:
-                cases = stream.chunk(number, size if examples is None else examples - number * size)
-                yield [
-                    case
-                    for at, case in enumerate(cases, number * size)
-                    if not by_case or self.plan.is_mine(at + offset)
-                ]
+                picked, spare = stream.with_spare(number, size if examples is None else examples - number * size)
+                if by_case:
+                    first = number * size + offset
+                    picked, spare = (self._of_this_shard(cases, first) for cases in (picked, spare))
+                yield Chunk(picked, spare)
+
+    def _of_this_shard(self, cases: Sequence[Case], first: int) -> list[Case]:
+        return [case for at, case in enumerate(cases, first) if self.plan.is_mine(at)]
 
 
 def _unproven(status: Status, reason: str) -> str:

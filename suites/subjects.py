@@ -9,7 +9,7 @@ import pytest
 
 from opconform.cases.dtypes import DType
 from opconform.harness.findings.identity import Bug, marks
-from opconform.harness.judging.tester import Trial
+from opconform.harness.judging.trial import Trial
 from opconform.harness.plan import PlannedTarget
 from opconform.oracles.limits.model import Answer, Limit, Measure
 from opconform.oracles.rules import Rule, Stance

@@ -1,6 +1,6 @@
 """The half of an adapter that runs in the parent. It never imports the implementation."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
@@ -128,7 +128,13 @@ class Adapter:
     examples = 2000
     """Cases per op when neither `--examples` nor `--budget` is given. See `examples_of`."""
     slow = False
-    """A slow target gets small chunks, each made of the most different cases in a larger pool."""
+    """A slow target runs only the most different cases of each chunk, and gets more time to shrink one."""
+    picks = 25
+    """How many of a chunk's 250 those are."""
+    dear: Collection[str] = ()
+    """Traits that keep a case out of every batch. Few of a slow target's picks have one."""
+    screens = False
+    """Whether the cases that it does not pick go through a cheap first stage. See `as_screen`."""
     timeout = 10.0
     """Seconds per case."""
     batch = 1
@@ -166,6 +172,10 @@ class Adapter:
 
     def as_control(self, payload: Any) -> Any:
         """For an adapter that has a `control`: the payload that runs the case there."""
+        raise NotImplementedError
+
+    def as_screen(self, payload: Any) -> Any:
+        """For an adapter that `screens`: the payload that ends after the first stage, with the outcome `Screened`."""
         raise NotImplementedError
 
     def batch_key(self, payload: Any) -> Hashable:

@@ -45,6 +45,16 @@ class Refused:
     out_of_memory: bool = False
     accidental: bool = False
     """It rests on one of `ACCIDENTS`, so it is a crash wherever a refusal would have been right."""
+    early: bool = False
+    """It comes from a first stage, such as an importer, which is cheap and takes each case of a batch by itself."""
+
+
+@dataclass(frozen=True)
+class Screened:
+    """A case went through the first stage alone. That proves nothing, but a wrong type makes it a suspect."""
+
+    types: tuple[tuple[str, tuple[int | None, ...] | None], ...]
+    """The dtype and shape that the stage gives each output. What it leaves open is empty or None."""
 
 
 @dataclass(frozen=True)
@@ -132,11 +142,15 @@ class OurError:
     """Whether the mistake is in the user's own module instead. The text is then one line that says what to change."""
 
 
-Outcome = Outputs | Decision | Refused | Unsupported | Foreign | Crashed | Hung | OurError
+Outcome = Outputs | Decision | Screened | Refused | Unsupported | Foreign | Crashed | Hung | OurError
 
 
 class Refusal(Exception):
     """The implementation said no."""
+
+
+class EarlyRefusal(Refusal):
+    """It did so in its first stage. See `Refused.early`."""
 
 
 class UnsupportedError(Exception):
@@ -178,14 +192,14 @@ def is_accident(error: BaseException | None, listed: Sequence[type[BaseException
 
 
 @contextmanager
-def refusals() -> Iterator[None]:
+def refusals(kind: type[Refusal] = Refusal) -> Iterator[None]:
     """Wrap calls into the implementation, and nothing else, in this: an exception outside it is our own error."""
     try:
         yield
     except (Refusal, UnsupportedError, MemoryError):
         raise
     except Exception as error:
-        raise Refusal(f"{type(error).__name__}: {error}") from error
+        raise kind(f"{type(error).__name__}: {error}") from error
 
 
 def root_of(error: BaseException) -> BaseException:
@@ -298,14 +312,14 @@ class Runner:
         """`run`, with the ways in which it may end turned into outcomes."""
         if isinstance(payload, Calls):
             return self._attempt_calls(payload)
-        outcome = self._attempt_one(payload)
+        outcome = self.outcome_of(lambda: self.run(payload))
         if isinstance(outcome, Refused | Crashed) and poisons_the_process(outcome.message):
             self.spent = True
         return outcome
 
-    def _attempt_one(self, payload: Any) -> Outcome:
+    def outcome_of(self, call: Callable[[], Outcome | Sequence[Any]]) -> Outcome:
         try:
-            if isinstance(result := self.run(payload), list | tuple):
+            if isinstance(result := call(), list | tuple):
                 self.watch(result)
             return as_outcome(result)
         except Ended as ended:
@@ -325,7 +339,8 @@ class Runner:
         while isinstance(error, Refusal):
             error = error.__cause__ or error.__context__
         self.spent |= poisons_the_process(str(refusal))
-        return Refused(str(refusal), accidental=is_accident(error, self.REFUSALS))
+        accidental = is_accident(error, self.REFUSALS)
+        return Refused(str(refusal), accidental=accidental, early=isinstance(refusal, EarlyRefusal))
 
 
 def crash_from(error: BaseException) -> Crashed:

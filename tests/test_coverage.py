@@ -6,7 +6,7 @@ from itertools import permutations
 import pytest
 
 from opconform.cases.scope import Scope
-from opconform.harness.judging.tester import Trial
+from opconform.harness.judging.trial import Trial
 from opconform.harness.judging.verdict import Status, Verdict
 from opconform.harness.results.counting import added, count_cell
 from opconform.harness.results.coverage import with_falls

@@ -33,7 +33,7 @@ def test_a_failure_that_outlives_the_entrys_cause_is_another_bug(write):
         with closing(TargetPool(read_known(write("known.toml", ENTRY)), lambda event: None)) as pool:
             triage = pool.triage(parse_spec(str(write("k.py", buggy("slice", bugs)))))
             trial = triage.tester.check(read_case(write("both.json", both)))
-            return [(bug.finding.status, bug.finding.cause) for bug in triage.take(trial, "slice")]
+            return [(bug.finding.status, bug.finding.cause) for bug in triage.take([trial], "slice")[0]]
 
     assert statuses(BACKWARD) == [("known", None)]
     assert set(statuses(BACKWARD + "elif x.dtype == 'int16': out = out[None]")) == {
@@ -162,7 +162,7 @@ def test_the_last_call_of_an_absorbed_sequence_is_checked_too(write):
         with closing(TargetPool(read_known(write("known.toml", ENTRY)), lambda event: None)) as pool:
             triage = pool.triage(parse_spec(str(write("k.py", buggy("slice", bugs)))))
             trial = triage.tester.check(read_case(write("twice.json", backward | {"earlier_calls": [earlier]})))
-            return {bug.finding.status for bug in triage.take(trial, "slice")}
+            return {bug.finding.status for bug in triage.take([trial], "slice")[0]}
 
     assert statuses(BACKWARD) == {"known"}
     assert statuses(BACKWARD + "elif x.dtype == 'int16': out = out[None]") == {"known", "new"}

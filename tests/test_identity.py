@@ -11,7 +11,7 @@ from opconform.harness.findings.finding import Finding, Known
 from opconform.harness.findings.identity import Bug, BugIndex, consolidate, labelled, symptom_id
 from opconform.harness.findings.marks import Marks
 from opconform.harness.judging.compare import Difference
-from opconform.harness.judging.tester import Trial
+from opconform.harness.judging.trial import Trial
 from opconform.harness.judging.verdict import Failure, Kind
 from opconform.oracles.evaluate import expect
 

@@ -60,7 +60,7 @@ def test_sharing_a_session_changes_no_verdict(op):
         cases = Stream(op, 5, replace(tester.scope_of(op), sequences=False)).chunk(0)
         shared, alone = ([tester.prepare(case) for case in cases] for _ in range(2))
         list(tester.run(shared))
-        list(tester.run(alone, alone=lambda trial: True))
+        list(tester.run(alone, alone=True))
         symptoms = [
             [(each.verdict.status, [failure.symptom for failure in each.verdict.failures]) for each in trials]
             for trials in (shared, alone)

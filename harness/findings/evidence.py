@@ -12,7 +12,8 @@ from opconform.harness.findings.finding import Comparison, Finding, Known
 from opconform.harness.findings.identity import symptom_id
 from opconform.harness.findings.marks import Marks
 from opconform.harness.judging.severity import severity_of
-from opconform.harness.judging.tester import Tester, Trial
+from opconform.harness.judging.tester import Tester
+from opconform.harness.judging.trial import Trial
 from opconform.harness.judging.verdict import Failure
 from opconform.oracles.limits.model import Answer
 from opconform.oracles.rules import Stance

@@ -23,7 +23,7 @@ from opconform.harness.findings.shrinking.reducer import causes_among
 from opconform.harness.findings.stored import StoredFinding
 from opconform.harness.judging.compare import Difference
 from opconform.harness.judging.messages import telling_words
-from opconform.harness.judging.tester import Trial
+from opconform.harness.judging.trial import Trial
 from opconform.harness.judging.verdict import Failure, Kind
 from opconform.targets.runner import Ending
 
@@ -117,6 +117,14 @@ class BugIndex:
         """A bug of this kind that the case, which has not run yet, is likely to show."""
         bugs = self._bugs.get(self.symptom(trial, Failure(kind, "", "")))
         return _explaining(bugs, trial) if bugs else None
+
+    def foreseen(self, trial: Trial, *kinds: Kind) -> Iterator[Bug]:
+        """The bugs of these kinds whose ops and cause the case has, whatever their symptoms."""
+        ops = set(trial.case.ops)
+        for bugs in self._bugs.values():
+            for bug in bugs:
+                if bug.finding.kind in kinds and ops.issuperset(bug.finding.ops) and bug.explains(marks(trial)):
+                    yield bug
 
     def overflow(self, trial: Trial, failure: Failure) -> Bug | None:
         """Once an op has too many findings, the one that takes further failures of its kind."""

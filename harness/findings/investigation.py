@@ -12,7 +12,8 @@ from opconform.harness.findings.identity import marks
 from opconform.harness.findings.marks import Marks
 from opconform.harness.findings.shrinking.details import written_out
 from opconform.harness.findings.shrinking.reducer import reduce
-from opconform.harness.judging.tester import Tester, Trial
+from opconform.harness.judging.tester import Tester
+from opconform.harness.judging.trial import Trial
 from opconform.harness.judging.verdict import Failure, Kind
 from opconform.oracles.evaluate import Expectation
 from opconform.targets.runner import Ending
@@ -90,7 +91,7 @@ def _reduced(
         return tester.expect(case, values=False).expectation
 
     def first_failing(cases: Sequence[Case]) -> Case | None:
-        trials = [tester.prepare(case, MAX_ELEMENTS) for case in cases]
+        trials = [tester.prepare_like(found.trial, case, MAX_ELEMENTS) for case in cases]
         if failure.kind is Kind.WRONG_DECISION and ruling:
             trials = [each for each in trials if each.ruling and each.ruling.answer is ruling.answer]
         if not trials:
@@ -107,7 +108,7 @@ def _reduced(
 
     # A batch that fails as a whole has to be split again, so only wrong results gain from trying several at once.
     breaks_batch = failure.kind in (Kind.CRASH, Kind.HANG) or (
-        failure.kind is Kind.REFUSED and not tester.adapter.batches_refusals
+        failure.kind is Kind.REFUSED and not (tester.adapter.batches_refusals or found.trial.is_refused_early)
     )
     return reduce(
         found.trial.case, expect, first_failing, deadline, 1 if fresh or breaks_batch else min(tester.adapter.batch, 8)

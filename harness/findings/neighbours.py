@@ -12,7 +12,8 @@ from opconform.cases.ops import OPS
 from opconform.harness.findings.identity import marks
 from opconform.harness.findings.shrinking import axes, details, graph, presentation
 from opconform.harness.findings.shrinking.reducer import Move, causes_among
-from opconform.harness.judging.tester import Tester, Trial
+from opconform.harness.judging.tester import Tester
+from opconform.harness.judging.trial import Trial
 from opconform.oracles.evaluate import Expectation
 from opconform.oracles.references import NoExpectationError
 

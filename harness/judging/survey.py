@@ -11,7 +11,8 @@ from opconform.cases.errors import InputError
 from opconform.cases.focus import Focus
 from opconform.cases.model import PLAIN, Presentation
 from opconform.cases.ops import GRAPH, OPS
-from opconform.harness.judging.tester import Tester, Trial
+from opconform.harness.judging.tester import Tester
+from opconform.harness.judging.trial import Trial
 from opconform.harness.judging.verdict import Kind, Status
 from opconform.oracles.plain import plain_case
 from opconform.targets.runner import OurError, Unsupported

@@ -5,8 +5,7 @@ import traceback
 from collections import defaultdict, deque
 from collections.abc import Callable, Generator, Hashable, Sequence
 from contextlib import closing
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 from math import inf
 from typing import Any
 
@@ -17,14 +16,14 @@ from opconform.cases.model import MAX_ELEMENTS, Case
 from opconform.cases.ops import BASE_OPS, GRAPH, GRAPH_ONLY_OPS, LOADED_OPS, OPS, SHAPE_OPS, TENSOR_OPS
 from opconform.cases.schema import MAX_PRECEDING
 from opconform.cases.scope import Scope
-from opconform.cases.traits import case_traits
 from opconform.harness.execution.launching import cannot_start
 from opconform.harness.execution.worker import Reply, StartError, Worker
 from opconform.harness.judging.gaps import Gaps
-from opconform.harness.judging.verdict import Failure, Status, Verdict, judge
+from opconform.harness.judging.trial import Trial
+from opconform.harness.judging.verdict import Status, judge
 from opconform.harness.planning.target import Target
-from opconform.oracles.evaluate import Expectation, TooLargeError, expect
-from opconform.oracles.limits.model import Answer, Ruling
+from opconform.oracles.evaluate import TooLargeError, expect
+from opconform.oracles.limits.model import Answer
 from opconform.oracles.rules import DECLARED_TYPE, DECLARED_TYPE_EMPTY, Stance
 from opconform.targets.adapter import Job
 from opconform.targets.runner import (
@@ -44,36 +43,6 @@ _REMEMBERED_IF_SLOW = 64
 """A failure that does not recur alone is tried after the cases before it, which a slow target must compile again."""
 
 
-@dataclass
-class Trial:
-    """One case on its way through the tester."""
-
-    case: Case
-    expectation: Expectation
-    ruling: Ruling | None = None
-    payloads: Sequence[Any] = ()
-    """Those of the cases that must precede it, then its own. Empty if it is not to run."""
-    outcome: Outcome | None = None
-    verdict: Verdict = Verdict(Status.UNSUPPORTED)  # noqa: RUF009
-    log: str = ""
-    company: tuple[Case, ...] = ()
-    """For a failure: the cases that ran before it in the same worker, or with it in its batch."""
-    has_wrong_control: bool = False
-
-    @cached_property
-    def traits(self) -> frozenset[str]:
-        return case_traits(self.case, self.expectation.facts)
-
-    def shows(self, failure: Failure) -> Failure | None:
-        """This trial's failure with the same symptom, if it has one."""
-        return next((each for each in self.verdict.failures if each.symptom == failure.symptom), None)
-
-    def skip(self, reason: str) -> "Trial":
-        self.payloads, self.outcome = (), Unsupported(reason)
-        self.verdict = Verdict(Status.UNSUPPORTED, reason=reason)
-        return self
-
-
 class Tester:
     def __init__(self, target: Target, worker: Worker, timeout: float | None = None) -> None:
         try:
@@ -87,6 +56,8 @@ class Tester:
         """Of the quickest recent run, as a yardstick for telling a hang early."""
         self.may_spoil: Callable[[Trial], bool] = lambda trial: False
         """Whether a case may damage the worker and not kill it. The worker then runs no other after it."""
+        self.may_break_batch: Callable[[Trial], bool] = lambda trial: False
+        """Whether a case is likely to take its batch down with it. It then runs by itself."""
         self._history: deque[Case] = deque(maxlen=_REMEMBERED_IF_SLOW if self.adapter.slow else MAX_PRECEDING)
         self._gaps = Gaps(self._outcome_alone, are_stated=self.adapter.states_gaps)
         self.versions, self.decides = hello.versions, hello.decides
@@ -159,6 +130,12 @@ class Tester:
             self._finish(trial, OurError(traceback.format_exc()), "")
         return trial
 
+    def prepare_like(self, failed: Trial, case: Case, most: int = SEARCH_ELEMENTS) -> Trial:
+        """To see whether the case fails as another did. If the first stage refused that one, it need go no further."""
+        trial = self.prepare(case, most)
+        trial.screen_only = self.adapter.screens and failed.is_refused_early and case.stands_alone
+        return trial
+
     def _left_out_dtype(self, trials: Sequence[Trial]) -> DType | None:
         if not self.target.dtypes:
             return None
@@ -194,14 +171,14 @@ class Tester:
         *,
         timeout: float | None = None,
         until: float = inf,
-        alone: Callable[[Trial], bool] = lambda trial: False,
+        alone: bool = False,
     ) -> Generator[Trial]:
-        """Each trial with its verdict, as it comes, until the time given. Those that `alone` picks join no batch.
+        """Each trial with its verdict, as it comes, until the time given. With `alone`, there are no batches.
 
         The worker runs ahead, so read this to its end or close it before running anything else.
         """
         doubted = []
-        with closing(self._run(trials, timeout, until, alone)) as ran:
+        with closing(self._run(trials, timeout, until, alone=alone)) as ran:
             for trial in ran:
                 if self._gaps.are_in_question(trial.expectation, trial.outcome) or self._needs_control(trial):
                     doubted.append(trial)
@@ -236,15 +213,14 @@ class Tester:
         return verdict.status in (Status.PASSED, Status.UNSPECIFIED)
 
     def _outcome_alone(self, case: Case) -> Outcome | None:
-        (trial,) = self._run([self.prepare(case, any_dtype=True)], None, inf, lambda trial: True)
+        (trial,) = self._run([self.prepare(case, any_dtype=True)], None, inf, alone=True)
         return trial.outcome if trial.payloads and not trial.expectation.rule else None
 
-    def _run(
-        self, trials: Sequence[Trial], timeout: float | None, until: float, alone: Callable[[Trial], bool]
-    ) -> Generator[Trial]:
+    def _run(self, trials: Sequence[Trial], timeout: float | None, until: float, *, alone: bool) -> Generator[Trial]:
         yield from (trial for trial in trials if not trial.payloads)
         spoiling = {id(trial): trial for trial in trials if trial.payloads and self.may_spoil(trial)}
-        groups = self._grouped([trial for trial in trials if trial.payloads and id(trial) not in spoiling], alone)
+        ordinary = [trial for trial in trials if trial.payloads and id(trial) not in spoiling]
+        groups = [[trial] for trial in ordinary] if alone or self.adapter.batch == 1 else self._grouped(ordinary)
         broken: list[tuple[list[Trial], Reply]] = []
         began, count = time.monotonic(), 0
         with closing(self._replies(groups, timeout or self.timeout)) as replies:
@@ -274,7 +250,7 @@ class Tester:
     def rerun(self, trial: Trial, *, fresh: bool = False, timeout: float | None = None) -> Trial:
         if fresh:
             self._retire_worker()
-        (done,) = self.run([replace(trial)], timeout=timeout)
+        (done,) = self.run([replace(trial, screen_only=False)], timeout=timeout)
         return done
 
     def _retire_worker(self) -> None:
@@ -282,28 +258,32 @@ class Tester:
             self.worker.retire()
             self._history.clear()
 
-    def _grouped(self, trials: Sequence[Trial], alone: Callable[[Trial], bool]) -> list[list[Trial]]:
-        size = self.adapter.batch
-        if size == 1:
-            return [[trial] for trial in trials]
+    def _grouped(self, trials: Sequence[Trial]) -> list[list[Trial]]:
         together: dict[Hashable, list[Trial]] = defaultdict(list)
         apart = []
         for trial in trials:
             risky = trial.expectation.rule and not self.adapter.batches_refusals
             key = self.adapter.batch_key(trial.payloads[-1]) if trial.case.stands_alone else None
-            if risky or key is None or alone(trial):
+            if risky or key is None or self.may_break_batch(trial):
                 apart.append([trial])
             else:
                 together[key].append(trial)
-        return [each[start : start + size] for each in together.values() for start in range(0, len(each), size)] + apart
+        batches = []
+        for alike in together.values():
+            count = -(-len(alike) // self.adapter.batch)
+            batches += [alike[len(alike) * at // count : len(alike) * (at + 1) // count] for at in range(count)]
+        return batches + apart
 
     def _replies(self, groups: Sequence[list[Trial]], timeout: float) -> Generator[tuple[list[Trial], Reply]]:
-        payloads = [[payload for trial in group for payload in trial.payloads] for group in groups]
+        payloads = [[payload for trial in group for payload in self._payloads(trial)] for group in groups]
         try:
             with closing(self.worker.run(payloads, timeout)) as replies:
                 yield from zip(groups, replies, strict=True)
         except StartError as error:
             raise cannot_start(self.target, error.why) from error
+
+    def _payloads(self, trial: Trial) -> Sequence[Any]:
+        return [self.adapter.as_screen(trial.payloads[-1])] if trial.screen_only else trial.payloads
 
     def _settle(self, group: list[Trial], reply: Reply) -> list[Trial]:
         outcomes = reply.outcomes[-len(group) :] if isinstance(reply.outcomes, list) else [reply.outcomes]
@@ -335,7 +315,10 @@ class Tester:
             else:
                 self._settle(half, answer)
         assert not isinstance(reply.outcomes, list)
-        if not any(isinstance(trial.outcome, (Refused, Crashed, Hung, OurError, Unsupported)) for trial in group):
-            self._finish(group[-1], reply.outcomes, reply.log)
-            group[-1].company = tuple(trial.case for trial in group[:-1])
+        shared = [trial for trial in group if not trial.is_refused_early]
+        if shared and not any(
+            isinstance(each.outcome, (Refused, Crashed, Hung, OurError, Unsupported)) for each in shared
+        ):
+            self._finish(shared[-1], reply.outcomes, reply.log)
+            shared[-1].company = tuple(trial.case for trial in shared[:-1])
         return group

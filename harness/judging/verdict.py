@@ -26,6 +26,7 @@ from opconform.targets.runner import (
     Outcome,
     Outputs,
     Refused,
+    Screened,
     Unsupported,
 )
 
@@ -103,6 +104,8 @@ def judge(
     match outcome:
         case Outputs() | Decision() | Refused() | Foreign():
             pass
+        case Screened():
+            return _on_screen(case, expectation, outcome)
         case Unsupported(reason):
             return Verdict(Status.UNSUPPORTED, reason=reason)
         case OurError(traceback):
@@ -152,6 +155,22 @@ def cite(rule: Rule | AnyRule) -> str:
     if isinstance(rule, Rule):
         return f"{rule.name}: {rule.text} ({rule.source})"
     return f"{rule.name}: {rule} ({', '.join(filter(None, (rule.source, rule.revision)))})"
+
+
+def _on_screen(case: Case, expectation: Expectation, screened: Screened) -> Verdict:
+    """A failure here only makes the case a suspect. Whether it is wrong shows when it runs in full."""
+    types = expectation.known_types()
+    for name, (dtype, shape) in zip(case.outputs, screened.types, strict=False):
+        if (right := types.get(name)) is None:
+            continue
+        if dtype and dtype != right.dtype:
+            return _failed(Kind.WRONG_DTYPE, "", f"stated {dtype}")
+        if shape is not None and (
+            len(shape) != right.rank
+            or any(got not in (None, want) for got, want in zip(shape, right.shape, strict=True))
+        ):
+            return _failed(Kind.WRONG_SHAPE, "", f"stated {list(shape)}")
+    return Verdict(Status.UNSUPPORTED, reason="it was only screened")
 
 
 def _on_crash(crash: Crashed, log: str) -> Verdict:

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from opconform.harness.findings.identity import is_vague
-from opconform.harness.judging.tester import Tester, Trial
+from opconform.harness.judging.tester import Tester
+from opconform.harness.judging.trial import Trial
 from opconform.harness.judging.verdict import Failure, Kind, Status
 from opconform.harness.known.entries import KnownFailure
 
@@ -54,6 +55,10 @@ class Matcher:
             self._proofs[id(known)] = self._prove(known)
         return self._proofs[id(known)]
 
+    def proven(self, known: KnownFailure) -> Trial | None:
+        """How its fixture fared, if that has run. This runs nothing."""
+        return self._proofs[id(known)].trial if id(known) in self._proofs else None
+
     def _prove(self, known: KnownFailure) -> Proof:
         entry, case = known.entry, known.fixture.case
         timeout = hang_timeout(self.tester) if entry.kind == (Kind.HANG,) else None
@@ -89,7 +94,10 @@ class Matcher:
     def match(self, trial: Trial, failure: Failure) -> KnownFailure | None:
         return next((each for each in self.candidates(trial, failure) if not self.proof(each).stale), None)
 
-    def foresees(self, trial: Trial, *kinds: Kind) -> KnownFailure | None:
-        """An entry of one of these kinds whose condition the case meets, before it has run."""
+    def foreseen(self, trial: Trial, *kinds: Kind) -> Iterator[KnownFailure]:
+        """The entries of these kinds whose condition the case meets, before it has run."""
         of_kind = (known for known in self._about(trial) if not set(kinds).isdisjoint(known.entry.kind))
-        return next((known for known in of_kind if known.entry.covers(trial.case, trial.expectation)), None)
+        return (known for known in of_kind if known.entry.covers(trial.case, trial.expectation))
+
+    def foresees(self, trial: Trial, *kinds: Kind) -> KnownFailure | None:
+        return next(self.foreseen(trial, *kinds), None)

@@ -13,7 +13,8 @@ from opconform.harness.findings.identity import fits_many_bugs, marks
 from opconform.harness.findings.marks import Marks
 from opconform.harness.findings.neighbours import nearest_outside, retyped
 from opconform.harness.findings.shrinking import graph
-from opconform.harness.judging.tester import Tester, Trial
+from opconform.harness.judging.tester import Tester
+from opconform.harness.judging.trial import Trial
 from opconform.harness.judging.verdict import Failure, Kind, Status
 from opconform.harness.known.entries import Entry
 from opconform.harness.known.matching import hang_timeout

@@ -10,7 +10,7 @@ from opconform.cases.dtypes import DType
 from opconform.cases.ops import OPS
 from opconform.cases.traits import NodeFacts, structure
 from opconform.harness.findings.evidence import printable
-from opconform.harness.judging.tester import Trial
+from opconform.harness.judging.trial import Trial
 from opconform.harness.judging.verdict import Kind, Status
 from opconform.harness.results.record import ANY, Cell, ClaimCount, LimitCounts, Reading, short_hash
 from opconform.oracles.limits.model import Limit

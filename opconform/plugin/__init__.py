@@ -26,10 +26,10 @@ def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "claim(subject, ops): the generated cases that a test is about")
     if worker := getattr(config, "workerinput", None):
         if "opconform" in worker:
-            plan, place = pickle.loads(worker["opconform"])  # From our own controller, over xdist's channel.
+            plan, place, shared = pickle.loads(worker["opconform"])  # From our own controller, over xdist's channel.
             for file in plan.op_files:
                 file.load()
-            pool = TargetPool(plan.known, lambda event: None, plan.request.timeout)
+            pool = TargetPool(plan.known, lambda event: None, plan.request.timeout, shared=shared)
             config.pluginmanager.register(Executor(plan, pool, place, worker["workercount"]))
     elif (
         _names_the_suites(config)

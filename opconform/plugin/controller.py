@@ -5,9 +5,11 @@ import contextlib
 import os
 import pickle
 import signal
+import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import fields, replace
 from itertools import count
+from pathlib import Path
 from typing import Any
 
 import psutil
@@ -98,6 +100,7 @@ class Controller:
         """Those that were not printed while the run was being planned."""
         self._start, self._pool, self._progress = start, pool, progress
         self._places = count()
+        self._shared: Path | None = None
         self._cut_short = self._must_stop = False
 
     @pytest.hookimpl(tryfirst=True)
@@ -111,6 +114,10 @@ class Controller:
             config.pluginmanager.register(Executor(self.plan, self._pool, take=self._take))
             return
         self._pool.close()
+        if not self.plan.remote:
+            scratch = tempfile.TemporaryDirectory(prefix="opconform-", ignore_cleanup_errors=True)
+            config.add_cleanup(scratch.cleanup)
+            self._shared = Path(scratch.name)
         # A budget is shared out in advance: each worker picks its own tests. Else the next free one takes a search.
         config.option.dist = "each" if self.plan.request.budget else "load"
         config.option.loadscopereorder = False
@@ -131,7 +138,7 @@ class Controller:
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
-        node.workerinput["opconform"] = pickle.dumps((self.plan, next(self._places)))
+        node.workerinput["opconform"] = pickle.dumps((self.plan, next(self._places), self._shared))
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_testnodedown(self, node: Any, error: object) -> None:

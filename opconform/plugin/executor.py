@@ -10,6 +10,7 @@ import pytest
 from hypothesis.configuration import set_hypothesis_home_dir
 
 from opconform.cases.errors import InputError
+from opconform.cases.ops import GRAPH
 from opconform.harness.plan import Plan
 from opconform.harness.planning.cache import cache_folder
 from opconform.harness.pool import TargetPool
@@ -54,7 +55,9 @@ class Executor:
         lanes = self.workers // gcd(searches, self.workers) if plan.deadline else -(-self.workers // searches)
         for target in plan.targets:
             for op in target.ops:
-                count = 1 if op in target.lacks else lanes
+                # Graphs take several times as long as any op, and one worker would be left alone with them at the end.
+                wanted = self.workers if op == GRAPH and not plan.deadline else lanes
+                count = 1 if op in target.lacks else wanted
                 yield from (SharedSearch(plan, self.pool, target, op, at, count, self._clock) for at in range(count))
 
     def _cases(self, test: str, subject: Subject, ops: Sequence[str]) -> Iterator[Cases]:

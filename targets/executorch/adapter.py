@@ -1,7 +1,7 @@
 """ExecuTorch's runtime with its portable kernels, and what the targets of its backends build on."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar
+from collections.abc import Hashable, Mapping, Sequence
+from typing import ClassVar
 
 from packaging.version import Version
 
@@ -9,6 +9,7 @@ from opconform.cases.dtypes import REAL_DTYPES, DType
 from opconform.cases.model import Dialect, Layout, Memory
 from opconform.cases.scope import Scope
 from opconform.targets.adapter import Adapter, Description, Job, Reproducer
+from opconform.targets.executorch.payload import Payload
 from opconform.targets.python_source import identifiers
 from opconform.targets.runner import UnsupportedError
 from opconform.targets.scripts import standalone
@@ -110,6 +111,8 @@ class ExecuTorch(ExecuTorchRelease):
     ops = SEARCHES
     examples = 50
     slow = True
+    picks = 50
+    dear = ("non-contiguous", "sequence")
     batch = 25
 
     _facts: ClassVar = {
@@ -120,14 +123,16 @@ class ExecuTorch(ExecuTorchRelease):
     _imports: tuple[str, ...] = ("from opconform.targets.executorch.calls import load_on_runtime, lower_to_portable",)
     _load = "load_on_runtime(lower_to_portable(program))"
 
-    def prepare(self, job: Job) -> Any:
-        inputs = job.case.inputs
-        orders = set(job.case.layouts().values())
-        if not orders <= _DENSE:
+    def prepare(self, job: Job) -> Payload:
+        if not set(job.case.layouts().values()) <= _DENSE:
             raise UnsupportedError("a tensor of ExecuTorch has an order of dimensions, and no gaps or shared elements")
-        # These are often refused, which would cost their batch a lowering for each halving.
-        alone = not orders <= _ROW_MAJOR or any(tensor.dtype not in _DTYPES for tensor in inputs.values())
-        return traceable(job), Inputs.of(job.case), len(job.case.outputs), alone
+        return Payload(traceable(job), Inputs.of(job.case), len(job.case.outputs))
+
+    def batch_key(self, payload: Payload) -> Hashable:
+        """Other orders and dtypes are often refused, which would cost their batch a lowering for each halving."""
+        inputs = payload.inputs
+        is_usual = _ROW_MAJOR.issuperset(inputs.layouts.values())
+        return () if is_usual and all(each.dtype in _DTYPES for each in inputs.tensors.values()) else None
 
     def describe(self, job: Job) -> Description:
         names = identifiers(job.case)

@@ -13,6 +13,7 @@ import torch
 from executorch.exir import to_edge
 from packaging.requirements import Requirement
 
+from opconform.targets.executorch.payload import Payload
 from opconform.targets.runner import (
     DeclinedError,
     Outcome,
@@ -24,13 +25,10 @@ from opconform.targets.runner import (
     root_of,
 )
 from opconform.targets.torch.calls import to_bits
-from opconform.targets.torch.exporting import first_error, look_operators_up_once
-from opconform.targets.torch.inputs import Inputs
+from opconform.targets.torch.exporting import first_error, spare_bookkeeping
 from opconform.targets.torch.model import Model
 from opconform.targets.torch.tensors import from_torch, load_function, to_torch
 
-Payload = tuple[str, Inputs, int, bool]
-"""The lowered function, its inputs, how many outputs it has, and whether to keep it out of its batch's program."""
 Loaded = tuple[Callable[[Sequence[Any]], Sequence[Any]], Sequence[bool] | None]
 """What runs a program on its fed inputs and, where there is a delegate, whether it has a part in each output."""
 
@@ -107,12 +105,12 @@ class ExportingRunner(Runner):
             raise
 
     def run_batch(self, payloads: Sequence[Payload]) -> list[Outcome]:
-        shared = [payload for payload in payloads if not payload[-1]]
+        if not all(isinstance(payload, Payload) for payload in payloads):
+            return super().run_batch(payloads)
         try:
-            outcomes = iter(self._run_together(shared) if len(shared) > 1 else map(self.attempt, shared))
+            return self._run_together(payloads)
         except UnsupportedError as error:
             raise Refusal(str(error)) from error
-        return [self.attempt(payload) if payload[-1] else next(outcomes) for payload in payloads]
 
     def _run_together(self, payloads: Sequence[Payload]) -> list[Outcome]:
         model = _model(payloads)
@@ -121,7 +119,7 @@ class ExportingRunner(Runner):
             outputs = execute(model.fed)
         outcomes: list[Outcome] = []
         start = 0
-        for _, _, count, _ in payloads:
+        for _, _, count in payloads:
             own = slice(start, start + count)
             tensors = tuple(from_torch(output) for output in outputs[own])
             outcomes.append(Outputs(tensors, None if delegated is None else any(delegated[own])))
@@ -132,14 +130,14 @@ class ExportingRunner(Runner):
 
 def _program_key(payload: Payload) -> Hashable:
     """All that an exported program depends on: not the values of what is fed."""
-    source, inputs, _, _ = payload
+    source, inputs, _ = payload
     baked = tuple(tensor if tensor.constant else tensor.type for tensor in inputs.tensors.values())
     return source, baked, tuple(inputs.layouts.values())
 
 
 def _model(payloads: Sequence[Payload]) -> Model:
     calls = []
-    for source, inputs, _, _ in payloads:
+    for source, inputs, _ in payloads:
         constant = [tensor.constant for tensor in inputs.tensors.values()]
         calls.append((load_function(source), list(zip(to_torch(inputs), constant, strict=True))))
     return Model(calls)
@@ -156,6 +154,6 @@ def warm_up() -> None:
     warnings.simplefilter("ignore", FutureWarning)
     logging.disable(logging.WARNING)  # Deprecation notices, which every finding would quote.
     logging.getLogger("torch._subclasses.fake_tensor").disabled = True  # It logs each error that it raises, at length.
-    look_operators_up_once()
+    spare_bookkeeping()
     to_edge(torch.export.export(torch.nn.Flatten(0), (torch.empty(2, 2),)))
     gc.freeze()

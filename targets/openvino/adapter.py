@@ -1,19 +1,19 @@
 """OpenVINO: its ONNX frontend and its CPU plugin."""
 
-from typing import Any, ClassVar
+from collections.abc import Hashable, Sequence
+from typing import ClassVar
 
 from opconform.cases.dtypes import REAL_DTYPES, DType
+from opconform.cases.files import original_model
 from opconform.cases.model import Case, Extents, Memory, Spelling
 from opconform.cases.scope import Scope
 from opconform.targets.adapter import Adapter, Description, Job, Reproducer
 from opconform.targets.onnx.description import describe_model
 from opconform.targets.onnx.forms import FORMS
 from opconform.targets.onnx.lowering import GRAPH_OPS, OPSETS, SEARCHES, dtypes_in_onnx, lower
+from opconform.targets.openvino.payload import CONFIG, Payload, share_a_model
+from opconform.targets.runner import UnsupportedError
 from opconform.targets.scripts import standalone
-
-# Left alone, the plugin computes float32 in 16 bits wherever the processor can. Threads are left at their
-# default, one for each core, since it shares out small tensors too.
-_CONFIG = {"EXECUTION_MODE_HINT": "ACCURACY"}
 
 _SCRIPT = """\
 from functools import cache
@@ -23,13 +23,28 @@ from opconform.targets.openvino.calls import OVERWROTE, Model
 
 @cache
 def prepared():
-    return Model(ov.Core(), (HERE / "model.onnx").read_bytes(), {config!r}, as_tensors={as_tensors!r})
+    core = ov.Core()
+    return Model(core, core.read_model((HERE / "model.onnx").read_bytes()), {config!r}, as_tensors={as_tensors!r})
 
 def run(inputs):
     outputs = prepared()({feeds})
-    if prepared().overwrote:
+    if prepared().overwritten:
         raise SystemExit(f"FAILED: {{OVERWROTE}}")
     return outputs
+"""
+_BATCH_SCRIPT = """\
+import openvino as ov
+from opconform.targets.openvino.calls import OVERWROTE, Model, side_by_side
+
+def run(inputs):
+    # The graphs of all the cases stand side by side in one model. The last one's outputs are checked.
+    core = ov.Core()
+    models = [core.read_model((HERE / name).read_bytes()) for name in {files!r}]
+    model = Model(core, side_by_side(models), {config!r}, as_tensors={as_tensors!r})
+    outputs = model({feeds})
+    if model.overwritten:
+        raise SystemExit(f"FAILED: {{OVERWROTE}}")
+    return outputs[-{count}:]
 """
 
 
@@ -72,15 +87,21 @@ class OpenVino(Adapter):
         "nonzero-in-32-bits",
         "range-in-32-bits",
     )
-    examples = 100
+    examples = 400
     slow = True
+    picks = 200
+    dear = ("sequence",)
+    batch = 50
 
     def dtypes_of(self, op: str) -> tuple[DType, ...]:
         return dtypes_in_onnx(op, self.scope)
 
-    def prepare(self, job: Job) -> Any:
+    def prepare(self, job: Job) -> Payload:
         case, lowered = job.case, lower(job)
-        return lowered.key, lowered.model, _CONFIG, lowered.feeds, _as_tensors(case), _has_open_rank(case)
+        return Payload(*lowered, lowered.key, _as_tensors(case), _has_open_rank(case), _batch_key(case))
+
+    def batch_key(self, payload: Payload) -> Hashable:
+        return payload.batch_key
 
     def describe(self, job: Job) -> Description:
         called = (
@@ -89,15 +110,37 @@ class OpenVino(Adapter):
         facts = {
             "Frontend": "ONNX, through Core.read_model",
             "Device": "CPU",
-            "Configuration": ", ".join(f"{key}={value}" for key, value in _CONFIG.items()),
+            "Configuration": ", ".join(f"{key}={value}" for key, value in CONFIG.items()),
             "Called as": called,
         }
         return describe_model(job, facts)
 
     def reproducer(self, job: Job) -> Reproducer:
         model, feeds = lower(job)
-        source = _SCRIPT.format(config=_CONFIG, feeds=feeds.source(), as_tensors=_as_tensors(job.case))
+        source = _SCRIPT.format(config=CONFIG, feeds=feeds.source(), as_tensors=_as_tensors(job.case))
         return Reproducer(standalone(source), {"model.onnx": model})
+
+    def batch_reproducer(self, jobs: Sequence[Job]) -> Reproducer:
+        payloads = [self.prepare(job) for job in jobs]
+        if not share_a_model(payloads):
+            raise UnsupportedError("the cases share no model")
+        files = {f"model{at}.onnx": each.model for at, each in enumerate(payloads)}
+        source = _BATCH_SCRIPT.format(
+            files=list(files),
+            config=CONFIG,
+            as_tensors=payloads[0].as_tensors,
+            feeds=" | ".join(each.feeds.source(f"inputs[{at}]", f"case{at}_") for at, each in enumerate(payloads)),
+            count=len(jobs[-1].case.outputs),
+        )
+        return Reproducer(standalone(source), files)
+
+
+def _batch_key(case: Case) -> Hashable:
+    """What sends a whole model down another path of the plugin: how it is called, an unknown shape, and quantization."""
+    if original_model(case):
+        return None
+    is_static = case.presentation.extents is Extents.STATIC and case.parameter_names().isdisjoint(case.fed())
+    return _as_tensors(case), is_static, any(".quantized=" in form for form in case.presentation.forms)
 
 
 def _as_tensors(case: Case) -> bool:

@@ -1,6 +1,6 @@
 """Compiles and runs a model in OpenVINO."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,35 +9,55 @@ import openvino as ov
 OVERWROTE = "the inference wrote into an input"
 
 
+def side_by_side(models: Sequence[Any]) -> Any:
+    """One model with all of their graphs. Every name in each gets `prefix` of its position."""
+    for position, model in enumerate(models):
+        for node in model.get_ops():
+            node.friendly_name = prefix(position) + node.friendly_name
+        ports = (*model.inputs, *model.outputs)
+        for port, names in [(port, port.get_names()) for port in ports]:
+            port.get_tensor().set_names({prefix(position) + name for name in names})
+    results = [each for model in models for each in model.get_results()]
+    return ov.Model(results, [each for model in models for each in model.get_parameters()])
+
+
+def prefix(position: int) -> str:
+    return f"case{position}_"
+
+
 class Model:
     """Compiled once, with one infer request for all of its calls."""
 
-    def __init__(self, core: Any, content: bytes, config: Mapping[str, str], *, as_tensors: bool) -> None:
-        self.compiled = core.compile_model(core.read_model(content), "CPU", config)
+    def __init__(self, core: Any, model: Any, config: Mapping[str, str], *, as_tensors: bool) -> None:
+        self.compiled = core.compile_model(model, "CPU", config)
         self.request = self.compiled.create_infer_request() if as_tensors else None
-        self.overwrote = False
+        self.types = {name: port.element_type for port in self.compiled.inputs for name in port.get_names()}
+        self.overwritten: list[str] = []
 
     def __call__(self, feeds: Mapping[str, Any]) -> list[Any]:
         """In both directions, bfloat16 travels as its uint16 bits."""
-        before = [array.tobytes() for array in feeds.values()]
+        before = {name: array.tobytes() for name, array in feeds.items()}
         results = self._with_arrays(feeds) if self.request is None else self._with_tensors(self.request, feeds)
-        self.overwrote = before != [array.tobytes() for array in feeds.values()]
+        self.overwritten = [name for name, array in feeds.items() if array.tobytes() != before[name]]
         return [
             array.view(np.uint16) if port.element_type == ov.Type.bf16 else array
             for array, port in zip(results, self.compiled.outputs, strict=True)
         ]
 
+    def _type_of(self, name: str) -> Any:
+        return self.types[name] if name in self.types else self.compiled.input(name).element_type
+
     def _with_arrays(self, feeds: Mapping[str, Any]) -> Any:
         """The plugin reads a compact array where it lies."""
         given = {
-            name: to_tensor(array, ov.Type.bf16) if self.compiled.input(name).element_type == ov.Type.bf16 else array
+            name: to_tensor(array, ov.Type.bf16) if self._type_of(name) == ov.Type.bf16 else array
             for name, array in feeds.items()
         }
         return self.compiled(given).to_tuple()
 
     def _with_tensors(self, request: Any, feeds: Mapping[str, Any]) -> Any:
         for name, array in feeds.items():
-            request.set_tensor(name, to_tensor(array, self.compiled.input(name).element_type))
+            request.set_tensor(name, to_tensor(array, self._type_of(name)))
         request.infer()
         # A request owns its output tensors, and its next inference may write to them.
         return [tensor.data.copy() for tensor in request.output_tensors]

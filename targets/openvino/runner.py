@@ -1,18 +1,21 @@
 """Compiles a model for OpenVINO's CPU plugin and runs it."""
 
 import re
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import islice
+from typing import Any
 
 import openvino as ov
 
 from opconform.cases.dtypes import DType
 from opconform.cases.model import Tensor
-from opconform.targets.onnx.feeds import Feeds
-from opconform.targets.openvino.calls import OVERWROTE, Model
+from opconform.targets.openvino.calls import OVERWROTE, Model, prefix, side_by_side
+from opconform.targets.openvino.payload import CONFIG, Payload, share_a_model
 from opconform.targets.runner import (
     DeclinedError,
+    EarlyRefusal,
     Outcome,
     Outputs,
     Refusal,
@@ -40,19 +43,69 @@ class OpenVinoRunner(Runner):
     def versions(self) -> dict[str, str]:
         return {"openvino": ov.__version__.partition("-")[0]}
 
-    def run(self, payload: tuple[Hashable, bytes, Mapping[str, str], Feeds, bool, bool]) -> Outcome:
-        key, content, config, feeds, as_tensors, open_rank = payload
-        given = feeds.arrays()
-        with _errors(open_rank):
-            model = self.once(key, lambda: Model(self.core, content, config, as_tensors=as_tensors))
+    def run(self, payload: Payload) -> Outcome:
+        def compiled() -> Model:
+            return Model(self.core, self._read(payload), CONFIG, as_tensors=payload.as_tensors)
+
+        given = payload.feeds.arrays()
+        with _errors(payload.has_open_rank):
+            model = self.once(payload.key, compiled)
             arrays = model(given)
         self.watch(arrays)
-        results = [
-            Tensor(DType.BFLOAT16, array.shape, array.tobytes()) if port.element_type == ov.Type.bf16 else array
-            for array, port in zip(arrays, model.compiled.outputs, strict=True)
+        return _outcome(_typed(arrays, model), overwrote=bool(model.overwritten))
+
+    def run_batch(self, payloads: Sequence[Payload]) -> list[Outcome]:
+        """Compiling costs ten times as much for a model as for a node. The frontend still reads each case by itself."""
+        if not share_a_model(payloads):
+            return super().run_batch(payloads)
+        models = {at: model for at, payload in enumerate(payloads) if (model := self._to_share(payload))}
+        outcomes = dict(
+            zip(models, self._run_together(list(models.values()), [payloads[at] for at in models]), strict=True)
+        )
+        return [outcomes.get(at) or self.attempt(payload) for at, payload in enumerate(payloads)]
+
+    def _read(self, payload: Payload) -> Any:
+        with refusals(EarlyRefusal):
+            return self.core.read_model(payload.model)
+
+    def _to_share(self, payload: Payload) -> Any:
+        """None for a model that is refused, or that has a tensor of unknown rank, which the plugin mostly refuses."""
+        try:
+            model = self._read(payload)
+        except Refusal:
+            return None
+        ports = (port for node in model.get_ops() for port in node.outputs()) if payload.has_open_rank else ()
+        return None if any(port.get_partial_shape().rank.is_dynamic for port in ports) else model
+
+    def _run_together(self, models: Sequence[Any], payloads: Sequence[Payload]) -> Iterator[Outcome]:
+        if not models:
+            return
+        feeds = [
+            {prefix(at) + name: array for name, array in each.feeds.arrays().items()}
+            for at, each in enumerate(payloads)
         ]
-        outcome = as_outcome(results)
-        return replace(outcome, flaw=OVERWROTE) if model.overwrote and isinstance(outcome, Outputs) else outcome
+        counts = [len(model.outputs) for model in models]
+        try:
+            with _errors(open_rank=False):
+                model = Model(self.core, side_by_side(models), CONFIG, as_tensors=payloads[0].as_tensors)
+                arrays = model({name: array for given in feeds for name, array in given.items()})
+        except DeclinedError as error:
+            raise Refusal(error.said) from error
+        results = iter(_typed(arrays, model))
+        for given, count in zip(feeds, counts, strict=True):
+            yield _outcome(list(islice(results, count)), overwrote=not given.keys().isdisjoint(model.overwritten))
+
+
+def _typed(arrays: Sequence[Any], model: Model) -> list[Any]:
+    return [
+        Tensor(DType.BFLOAT16, array.shape, array.tobytes()) if port.element_type == ov.Type.bf16 else array
+        for array, port in zip(arrays, model.compiled.outputs, strict=True)
+    ]
+
+
+def _outcome(results: Sequence[Any], *, overwrote: bool) -> Outcome:
+    outcome = as_outcome(results)
+    return replace(outcome, flaw=OVERWROTE) if overwrote and isinstance(outcome, Outputs) else outcome
 
 
 @contextmanager
@@ -68,4 +121,4 @@ def _errors(open_rank: bool) -> Iterator[None]:
         said = " ".join(words) if len(words) > 1 else message
         if lacking := _LACKING.search(message):
             raise DeclinedError(f"OpenVINO says: {lacking[0]}", said) from refusal
-        raise Refusal(said) from refusal
+        raise type(refusal)(said) from refusal

@@ -16,7 +16,7 @@ from opconform.targets.hooks.compiling.runner import CompileRunner
 from opconform.targets.hooks.runner import Hook, versions_of
 from opconform.targets.onnx.executors import NoKernel
 from opconform.targets.runner import Refusal, UnsupportedError, refusals
-from opconform.targets.torch.exporting import first_error, look_operators_up_once
+from opconform.targets.torch.exporting import first_error, spare_bookkeeping
 from opconform.targets.torch_onnx.calls import compile_torch
 
 
@@ -42,7 +42,7 @@ class TorchOnnxRunner(CompileRunner):
 # The first export takes seconds, so it comes before the fork.
 warnings.simplefilter("ignore")
 logging.disable(logging.CRITICAL)
-look_operators_up_once()
+spare_bookkeeping()
 # The table of ONNX functions is the same for every export, and building it is two thirds of each.
 ONNXRegistry.from_torchlib = staticmethod(cache(ONNXRegistry.from_torchlib))
 compile_torch(torch.nn.ReLU().eval(), (torch.ones(3),))

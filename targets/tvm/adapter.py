@@ -1,7 +1,7 @@
 """Apache TVM: the Relax ONNX importer, compiled for LLVM."""
 
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import onnx
 
@@ -13,6 +13,7 @@ from opconform.targets.onnx.description import describe_model
 from opconform.targets.onnx.forms import FORMS
 from opconform.targets.onnx.lowering import GRAPH_OPS, OPSETS, SEARCHES, dtypes_in_onnx, lower, stated_shape
 from opconform.targets.scripts import standalone
+from opconform.targets.tvm.payload import Payload
 
 _SCRIPT = """\
 from functools import cache
@@ -20,10 +21,12 @@ from functools import cache
 import onnx
 from opconform.targets.hooks.running.calls import as_bits, typed
 from opconform.targets.tvm.calls import compiled
+from tvm.relax.frontend.onnx import from_onnx
 
 @cache
 def prepared():
-    return compiled(onnx.load(HERE / "model.onnx"), shape_dict={shape_dict!r})
+    model = onnx.load(HERE / "model.onnx")
+    return compiled(model, from_onnx(model, shape_dict={shape_dict!r}))
 
 def run(inputs):
     return as_bits(prepared()(typed({feeds}, bfloat16={bfloat16!r})))
@@ -59,6 +62,8 @@ class Tvm(Adapter):
     )
     examples = 50
     slow = True
+    picks = 12
+    screens = True
     timeout = 20.0
 
     def requirements(self, version: str) -> Sequence[Sequence[str]]:
@@ -69,14 +74,13 @@ class Tvm(Adapter):
     def dtypes_of(self, op: str) -> tuple[DType, ...]:
         return dtypes_in_onnx(op, self.scope)
 
-    def prepare(self, job: Job) -> Any:
+    def prepare(self, job: Job) -> Payload:
         lowered = lower(job)
-        return (
-            lowered.key,
-            _named(lowered.model) if _names_extents(job) else lowered.model,
-            _shape_dict(job),
-            lowered.feeds,
-        )
+        model = _named(lowered.model) if _names_extents(job) else lowered.model
+        return Payload(lowered.key, model, _shape_dict(job), lowered.feeds)
+
+    def as_screen(self, payload: Payload) -> Payload:
+        return payload._replace(key=None, feeds=None)
 
     def describe(self, job: Job) -> Description:
         shape_dict = _shape_dict(job)
@@ -92,6 +96,7 @@ class Tvm(Adapter):
 
     def reproducer(self, job: Job) -> Reproducer:
         _, model, shape_dict, feeds = self.prepare(job)
+        assert feeds
         source = _SCRIPT.format(shape_dict=shape_dict, feeds=feeds.source(), bfloat16=feeds.bfloat16)
         return Reproducer(standalone(source), {"model.onnx": model})
 

@@ -1,4 +1,4 @@
-"""Imports, compiles and runs a model in TVM."""
+"""Compiles and runs an imported model in TVM."""
 
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -6,12 +6,10 @@ from typing import Any
 import numpy as np
 import tvm
 from tvm import relax
-from tvm.relax.frontend.onnx import from_onnx
 
 
-def compiled(model: Any, shape_dict: Mapping[str, list[int]] | None) -> Callable[[Mapping[str, Any]], list[Any]]:
+def compiled(model: Any, module: Any) -> Callable[[Mapping[str, Any]], list[Any]]:
     """A function from feeds to results, on one virtual machine. In both directions, bfloat16 is that of ml_dtypes."""
-    module = from_onnx(model, shape_dict=shape_dict)
     machine = relax.VirtualMachine(tvm.compile(module, target="llvm"), tvm.cpu())
 
     def call(feeds: Mapping[str, Any]) -> list[Any]:

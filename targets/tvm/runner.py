@@ -2,18 +2,20 @@
 
 import re
 import warnings
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import onnx
 import tvm
 import tvm_ffi
+from tvm.relax.frontend.onnx import from_onnx
 from tvm.support.cc import get_cc
 
 from opconform.targets.hooks.running.calls import typed
-from opconform.targets.onnx.feeds import Feeds
-from opconform.targets.runner import DeclinedError, Refusal, Runner, UnavailableError, refusals
+from opconform.targets.runner import DeclinedError, EarlyRefusal, Refusal, Runner, Screened, UnavailableError, refusals
 from opconform.targets.tvm.calls import compiled
+from opconform.targets.tvm.payload import Payload
 
 # TVM's documents state no limit of the importer: they ask for a report where a dynamic shape fails. So whatever else
 # it says that it lacks, such as fed pads, is a refusal.
@@ -30,14 +32,43 @@ class TvmRunner(Runner):
     def versions(self) -> dict[str, str]:
         return {"apache-tvm": tvm.__version__, "apache-tvm-ffi": tvm_ffi.__version__, "onnx": onnx.__version__}
 
-    def run(self, payload: tuple[Hashable, bytes, Mapping[str, list[int]] | None, Feeds]) -> Sequence[Any]:
-        key, content, shape_dict, feeds = payload
-        model = onnx.load_from_string(content)
-        given = typed(feeds.arrays(), feeds.bfloat16)
-        try:
-            with refusals():
-                return self.once(key, lambda: compiled(model, shape_dict))(given)
-        except Refusal as refusal:
-            if missing := _MISSING_DTYPE.search(str(refusal)):
-                raise DeclinedError(f"TVM has no dtype {missing[1]}", str(refusal)) from refusal
-            raise
+    def run(self, payload: Payload) -> Screened | Sequence[Any]:
+        model = onnx.load_from_string(payload.model)
+
+        def imported() -> Any:
+            with refusals(EarlyRefusal):
+                return from_onnx(model, shape_dict=payload.shape_dict)
+
+        if payload.feeds is None:
+            with _errors():
+                module = imported()
+            result = _result_type(module["main"])
+            return Screened(tuple(map(_stated, [result] if len(model.graph.output) == 1 else result.fields)))
+        given = typed(payload.feeds.arrays(), payload.feeds.bfloat16)
+        with _errors():
+            return self.once(payload.key, lambda: compiled(model, imported()))(given)
+
+
+@contextmanager
+def _errors() -> Iterator[None]:
+    try:
+        with refusals():
+            yield
+    except Refusal as refusal:
+        if missing := _MISSING_DTYPE.search(str(refusal)):
+            raise DeclinedError(f"TVM has no dtype {missing[1]}", str(refusal)) from refusal
+        raise
+
+
+def _result_type(function: Any) -> Any:
+    return function.ret_ty if hasattr(function, "ret_ty") else function.ret_struct_info  # Its name before 0.26.
+
+
+def _stated(result: Any) -> tuple[str, tuple[int | None, ...] | None]:
+    """Only a tensor's type is read. Relax has others for a shape and for one of its extents."""
+    if not hasattr(result, "shape"):
+        return "", None
+    dtype = str(result.dtype or "")
+    if extents := getattr(result.shape, "values", None):
+        return dtype, tuple(getattr(extent, "value", None) for extent in extents)
+    return dtype, (None,) * result.ndim if result.ndim >= 0 else None
