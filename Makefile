@@ -32,6 +32,8 @@ test-releases: install
 benchmarks: install
 	$(BIN)/python -m benchmarks.power
 	$(BIN)/python -m benchmarks.speed
+	$(BIN)/python -m benchmarks.compilers
+	$(BIN)/python -m benchmarks.batching
 	$(BIN)/python -m benchmarks.tosa_decisions
 	$(BIN)/python -m benchmarks.grouping
 	$(BIN)/python -m benchmarks.hidden
@@ -40,7 +42,7 @@ benchmarks: install
 
 # The files that are generated from the code.
 generated: install
-	$(BIN)/python -m opconform.reports.catalogue > docs/bugs.md
+	$(BIN)/python -m opconform.reports.catalogue docs
 	$(BIN)/python -m opconform.reports.op_table > docs/ops.md
 	$(BIN)/python -m opconform.cases.schema > cases/case.schema.json
 

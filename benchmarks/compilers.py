@@ -6,6 +6,8 @@ import subprocess
 import sys
 import tarfile
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -36,7 +38,7 @@ def _searched(folder: Path, target: str, seconds: int, seed: int) -> Any:
     """The cells of a run with one worker. A first, short run builds the environment and warms the caches."""
     run = ("opconform", "run", "--target", target, "--seed", seed, "-n", 0, "--no-regressions")
     measure(folder, *run, "--op", "select", "--examples", 1)
-    return measure(folder, *run, *(f"--op={op}" for op in _OPS), "--budget", seconds).results["cells"]
+    return measure(folder, *run, *(f"--op={op}" for op in _OPS), "--budget", f"{seconds}s").results["cells"]
 
 
 def main() -> int:
@@ -48,7 +50,9 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as ours, tempfile.TemporaryDirectory() as first:
         _unpack_first_release(Path(first))
         for target in given.target or _AIMS:
-            before, after = (_searched(Path(folder), target, given.seconds, given.seed) for folder in (first, ours))
+            search = partial(_searched, target=target, seconds=given.seconds, seed=given.seed)
+            with ThreadPoolExecutor() as both:  # At the same time, since a shared machine's speed drifts.
+                before, after = both.map(search, (Path(first), Path(ours)))
             for key, baseline_key, least in _AIMS[target]:
                 count, baseline = sum(cell[key] for cell in after), sum(cell[baseline_key] for cell in before)
                 figure = (

@@ -138,10 +138,10 @@ def _measure(real: Triage, seed: int, score: Score) -> None:
                 continue
             score.behind += 1
             score.failures += len(absorbed)
-            score.failures_hidden += sum(_stays_green(tester, matcher, op, [case], Triage.sample) for case in absorbed)
+            score.failures_hidden += sum(_stays_green(tester, matcher, op, [case], real.sample) for case in absorbed)
             if _stays_green(tester, matcher, op, [each.case for each in bitten], 0):
                 score.hidden_unchecked += 1
-                if _stays_green(tester, matcher, op, cases, Triage.sample):
+                if _stays_green(tester, matcher, op, cases, real.sample):
                     score.hidden += 1
                     print(f"{fault.name} is hidden on {tester.target.spec.typed}", file=sys.stderr)
 

@@ -6,10 +6,10 @@ It runs whatever cases that takes. Whether two failures are the same bug is for 
 import time
 import uuid
 from collections import Counter, defaultdict
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Hashable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import chain, islice
+from itertools import islice
 from math import inf
 from pathlib import Path
 
@@ -42,14 +42,13 @@ _Inquiry = Generator[Sequence[Trial], None, list[Bug]]
 
 
 class Triage:
-    sample = 16
-    """How many of the failures that an entry absorbs, in one op and with one symptom, are all checked."""
-
     def __init__(self, tester: Tester, known: Sequence[KnownFailure], emit: Emit, shared: Path | None = None) -> None:
         """`shared` is a folder in which the run's workers leave the cases that they have shrunk."""
         self.tester, self.emit, self._shared = tester, emit, shared
-        tester.may_break_batch = self.may_break_batch
+        tester.batches.suspicions = self._suspicions
         self.matcher = Matcher(tester, known)
+        self.sample = 4 if tester.adapter.slow else 16
+        """How many of the failures that an entry absorbs, in one op and with one symptom, are all checked."""
         self.deadline = inf
         """When shrinking must stop."""
         self.bugs = BugIndex(tester.target.spec.identity)
@@ -79,11 +78,10 @@ class Triage:
             list(self.tester.run(asked))
         return found
 
-    def may_break_batch(self, trial: Trial) -> bool:
+    def _suspicions(self, trial: Trial) -> Iterator[Hashable]:
         kinds = (Kind.CRASH,) if self.tester.adapter.batches_refusals else (Kind.CRASH, Kind.REFUSED)
-        proofs = (self.matcher.proven(known) for known in self.matcher.foreseen(trial, *kinds))
-        examples = chain(proofs, (bug.trial for bug in self.bugs.foreseen(trial, *kinds)))
-        return any(not (example and example.is_refused_early) for example in examples)
+        yield from ((id(known), trial.case.nodes[0].op) for known in self.matcher.foreseen(trial, *kinds))
+        yield from self.bugs.foreseen(trial, *kinds)
 
     def count(self, bugs: Sequence[Bug], searched: str) -> None:
         for bug in dict.fromkeys(bugs):

@@ -33,6 +33,8 @@ _DRAWN_EVERY = 10
 _PRODUCTION_EVERY = 10
 _SEQUENCE_EVERY = 3
 """In rounds of five cases, which makes 5 of production size in a chunk, and about 17 sequences."""
+_CROWDED, _CROWD = "crowded", 12
+"""A compiler pays for each input, so a case with more than that is dear to all of them."""
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,7 @@ class Stream:
     """How many cases a chunk has. Fewer than `POOL` are the most different of that many."""
     focus: Focus = NO_FOCUS
     dear: frozenset[str] = frozenset()
-    """Traits that only two to four of those picks may have."""
+    """Traits that only a few of those picks may have, each."""
 
     def chunk(self, number: int, most: int = POOL) -> Sequence[Case]:
         """Its first `most` cases."""
@@ -101,23 +103,24 @@ class Stream:
 def _most_different(pool: Sequence[Case], stream: Stream, how_many: int) -> Chunk:
     """Greedily, the cases that add the most traits and pairs of traits to those before them."""
     features = [_features(case, stream) for case in pool]
-    dear = frozenset() if stream.focus.traits else stream.dear
-    dear_left, seen = ceil(stream.picks**0.5 / 4), set[object]()
+    dear = frozenset() if stream.focus.traits else stream.dear | {_CROWDED}
+    allowed = dict.fromkeys(dear, ceil(stream.picks**0.5 / 4))
+    seen: set[object] = set()
     picked: list[int] = []
     # A case's gain only falls, so the best one is that whose gain, brought up to date, still tops the heap.
     heap = [(-inf, at) for at in range(len(pool))]
     while heap and len(picked) < how_many:
         earlier, at = heappop(heap)
         singles, pairs = features[at]
-        is_dear = not dear.isdisjoint(singles)
-        if is_dear and not dear_left:
+        if not all(allowed[each] for each in dear & singles):
             continue
         if (gain := -12 * len(singles - seen) - len(pairs - seen)) > earlier:
             heappush(heap, (gain, at))
             continue
         picked.append(at)
         seen |= singles | pairs
-        dear_left -= is_dear
+        for each in dear & singles:
+            allowed[each] -= 1
     taken = set(picked)
     return Chunk([pool[at] for at in picked], [case for at, case in enumerate(pool) if at not in taken])
 
@@ -133,6 +136,8 @@ def _features(case: Case, stream: Stream) -> tuple[set[object], set[object]]:
     makers = {facts.node.output: facts for facts in expectation.facts}
     edges = [(makers[name], node.op) for node in case.nodes for name in node.operands() if name in makers]
     singles: set[object] = {*traits, last.rank, last.data and last.data.dtype, last.mode}
+    if len(case.inputs) > _CROWD:
+        singles.add(_CROWDED)
     for maker, reader in edges:
         assert maker.result is not None
         kind = "scalar" if not maker.result.shape else "empty" if not maker.result.size else ""

@@ -5,6 +5,7 @@ import sys
 import textwrap
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 
 import pytest
 
@@ -42,24 +43,37 @@ class Ran:
         return f"exit {self.status}\n{self.out}\n{self.err}"
 
 
+@pytest.fixture(scope="session")
+def command_server():
+    script = Path(__file__).with_name("command_server.py")
+    with subprocess.Popen([sys.executable, script], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as server:
+        yield server
+
+
 @pytest.fixture
-def opconform(tmp_path):
-    """Runs the command line in an empty folder, as a user would. `run` uses one process unless `-n` says otherwise."""
+def opconform(tmp_path, command_server):
+    """Runs the command line in an empty folder, as a user would. `run` uses one process unless `-n` says otherwise.
+
+    With `env` it gets an interpreter of its own, since a variable may matter to the imports.
+    """
+
+    def forked(words):
+        with NamedTemporaryFile("r") as out, NamedTemporaryFile("r") as err:
+            request = {"words": words, "cwd": str(tmp_path), "env": dict(os.environ), "out": out.name, "err": err.name}
+            print(json.dumps(request), file=command_server.stdin, flush=True)
+            return int(command_server.stdout.readline()), out.read(), err.read()
+
+    def started(words, env):
+        command = [sys.executable, "-m", "opconform", *words]
+        done = subprocess.run(command, cwd=tmp_path, env=os.environ | env, capture_output=True, text=True, timeout=900)
+        return done.returncode, done.stdout, done.stderr
 
     def call(*arguments, env=None):
         words = [str(each) for each in arguments]
         if words[0] == "run" and not {"-n", "--tx"}.intersection(words):
             words += ["-n", "0"]
-        done = subprocess.run(
-            [sys.executable, "-m", "opconform", *words],
-            cwd=tmp_path,
-            env=os.environ | (env or {}),
-            capture_output=True,
-            text=True,
-            timeout=900,
-        )
         folder = words[words.index("--out") + 1] if "--out" in words else "results"
-        return Ran(done.returncode, done.stdout, done.stderr, tmp_path / folder)
+        return Ran(*(forked(words) if env is None else started(words, env)), tmp_path / folder)
 
     return call
 

@@ -32,7 +32,9 @@ def test_a_message_stays_text_in_every_format(opconform, write):
 
 
 def test_the_page_of_bugs_is_current(request):
-    assert (request.config.rootpath / "docs" / "bugs.md").read_text() == catalogue(), "run `make generated`"
+    docs = request.config.rootpath / "docs"
+    pages = {str(path.relative_to(docs)): path.read_text() for path in (docs / "bugs.md", *docs.glob("bugs/*"))}
+    assert pages == catalogue(), "run `make generated`"
 
 
 def test_junit_keeps_to_what_jenkins_allows(opconform, write):

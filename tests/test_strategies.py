@@ -106,7 +106,7 @@ def test_a_slow_target_gets_the_most_different_cases_first():
     def reached(cases):
         return {trait for case in cases for trait in case_traits(case, expect(case, values=False).facts)}
 
-    plain, slow = (Stream("gather_elements", 1, Scope(), slow=slow).chunk(0)[:6] for slow in (False, True))
+    plain, slow = (Stream("gather_elements", 1, Scope(), picks=picks).chunk(0)[:6] for picks in (250, 25))
     assert len(reached(slow)) > len(reached(plain))
 
 
@@ -179,10 +179,10 @@ def test_expand_is_given_a_negative_extent_beside_a_zero_on_new_axes():
     assert set(rules) == {"extent-not-negative"}
 
 
-@pytest.mark.parametrize(("number", "slow"), [(0, False), (1, False), (0, True)])
+@pytest.mark.parametrize(("number", "picks"), [(0, 250), (1, 250), (0, 25)])
 @pytest.mark.parametrize("op", ["pad", "graph"])
-def test_a_short_run_has_the_first_cases_of_a_longer_one(op, number, slow):
-    stream = Stream(op, 3, Scope(), slow=slow)
+def test_a_short_run_has_the_first_cases_of_a_longer_one(op, number, picks):
+    stream = Stream(op, 3, Scope(), picks=picks)
     whole = list(map(repr, stream.chunk(number)))
     for most in (1, 20, 130):
         assert list(map(repr, stream.chunk(number, most))) == whole[:most]

@@ -120,10 +120,12 @@ def nearest_outside(tester: Tester, trial: Trial, is_inside: Callable[[Trial], b
         start, seen = trial, [trial.case]
         for _ in range(_STEPS):  # One step may not be enough: a slice can run backwards on several axes.
             near = [(had - _boundaries(step), step) for step in steps(start, move) if step.case not in seen]
-            outside = [(lost, step) for lost, step in near if not is_inside(step)]
-            for lost, step in outside:
-                ways_out.setdefault(lost, step.case)
-            if outside or not near or move is _other_dtypes:
+            got_out = False
+            for lost, step in near:
+                if not (got_out and lost in ways_out) and not is_inside(step):
+                    ways_out.setdefault(lost, step.case)
+                    got_out = True
+            if got_out or not near or move is _other_dtypes:
                 break
             start = min(near, key=lambda each: len(each[0]))[1]
             seen.append(start.case)

@@ -2,8 +2,8 @@
 
 import time
 import traceback
-from collections import defaultdict, deque
-from collections.abc import Callable, Generator, Hashable, Sequence
+from collections import deque
+from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from math import inf
@@ -18,6 +18,7 @@ from opconform.cases.schema import MAX_PRECEDING
 from opconform.cases.scope import Scope
 from opconform.harness.execution.launching import cannot_start
 from opconform.harness.execution.worker import Reply, StartError, Worker
+from opconform.harness.judging.batches import Batches, is_break
 from opconform.harness.judging.gaps import Gaps
 from opconform.harness.judging.trial import Trial
 from opconform.harness.judging.verdict import Status, judge
@@ -29,7 +30,6 @@ from opconform.targets.adapter import Job
 from opconform.targets.runner import (
     Calls,
     Crashed,
-    Hung,
     OurError,
     Outcome,
     Refused,
@@ -56,8 +56,7 @@ class Tester:
         """Of the quickest recent run, as a yardstick for telling a hang early."""
         self.may_spoil: Callable[[Trial], bool] = lambda trial: False
         """Whether a case may damage the worker and not kill it. The worker then runs no other after it."""
-        self.may_break_batch: Callable[[Trial], bool] = lambda trial: False
-        """Whether a case is likely to take its batch down with it. It then runs by itself."""
+        self.batches = Batches(self.adapter)
         self._history: deque[Case] = deque(maxlen=_REMEMBERED_IF_SLOW if self.adapter.slow else MAX_PRECEDING)
         self._gaps = Gaps(self._outcome_alone, are_stated=self.adapter.states_gaps)
         self.versions, self.decides = hello.versions, hello.decides
@@ -220,7 +219,7 @@ class Tester:
         yield from (trial for trial in trials if not trial.payloads)
         spoiling = {id(trial): trial for trial in trials if trial.payloads and self.may_spoil(trial)}
         ordinary = [trial for trial in trials if trial.payloads and id(trial) not in spoiling]
-        groups = [[trial] for trial in ordinary] if alone or self.adapter.batch == 1 else self._grouped(ordinary)
+        groups = [[trial] for trial in ordinary] if alone else self.batches.of(ordinary)
         broken: list[tuple[list[Trial], Reply]] = []
         began, count = time.monotonic(), 0
         with closing(self._replies(groups, timeout or self.timeout)) as replies:
@@ -258,22 +257,6 @@ class Tester:
             self.worker.retire()
             self._history.clear()
 
-    def _grouped(self, trials: Sequence[Trial]) -> list[list[Trial]]:
-        together: dict[Hashable, list[Trial]] = defaultdict(list)
-        apart = []
-        for trial in trials:
-            risky = trial.expectation.rule and not self.adapter.batches_refusals
-            key = self.adapter.batch_key(trial.payloads[-1]) if trial.case.stands_alone else None
-            if risky or key is None or self.may_break_batch(trial):
-                apart.append([trial])
-            else:
-                together[key].append(trial)
-        batches = []
-        for alike in together.values():
-            count = -(-len(alike) // self.adapter.batch)
-            batches += [alike[len(alike) * at // count : len(alike) * (at + 1) // count] for at in range(count)]
-        return batches + apart
-
     def _replies(self, groups: Sequence[list[Trial]], timeout: float) -> Generator[tuple[list[Trial], Reply]]:
         payloads = [[payload for trial in group for payload in self._payloads(trial)] for group in groups]
         try:
@@ -289,6 +272,7 @@ class Tester:
         outcomes = reply.outcomes[-len(group) :] if isinstance(reply.outcomes, list) else [reply.outcomes]
         for trial, outcome in zip(group, outcomes, strict=True):
             self._finish(trial, outcome, reply.log)
+            self.batches.learn(trial)
             if trial.verdict.failures:
                 trial.company = tuple(each.case for each in group if each is not trial) or tuple(self._history)
         for case in (trial.case for trial in group):
@@ -316,9 +300,7 @@ class Tester:
                 self._settle(half, answer)
         assert not isinstance(reply.outcomes, list)
         shared = [trial for trial in group if not trial.is_refused_early]
-        if shared and not any(
-            isinstance(each.outcome, (Refused, Crashed, Hung, OurError, Unsupported)) for each in shared
-        ):
+        if shared and not any(map(is_break, shared)):
             self._finish(shared[-1], reply.outcomes, reply.log)
             shared[-1].company = tuple(trial.case for trial in shared[:-1])
         return group

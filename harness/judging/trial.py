@@ -1,6 +1,6 @@
 """One case on its way through the tester."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -26,6 +26,8 @@ class Trial:
     company: tuple[Case, ...] = ()
     """For a failure: the cases that ran before it in the same worker, or with it in its batch."""
     has_wrong_control: bool = False
+    suspicions: tuple[Hashable, ...] = ()
+    """See `Batches.suspicions`."""
     screen_only: bool = False
     """Whether it is to go through the target's first stage alone."""
 

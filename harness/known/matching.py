@@ -55,10 +55,6 @@ class Matcher:
             self._proofs[id(known)] = self._prove(known)
         return self._proofs[id(known)]
 
-    def proven(self, known: KnownFailure) -> Trial | None:
-        """How its fixture fared, if that has run. This runs nothing."""
-        return self._proofs[id(known)].trial if id(known) in self._proofs else None
-
     def _prove(self, known: KnownFailure) -> Proof:
         entry, case = known.entry, known.fixture.case
         timeout = hang_timeout(self.tester) if entry.kind == (Kind.HANG,) else None

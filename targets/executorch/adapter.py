@@ -111,9 +111,9 @@ class ExecuTorch(ExecuTorchRelease):
     ops = SEARCHES
     examples = 50
     slow = True
-    picks = 50
+    picks = 120
     dear = ("non-contiguous", "sequence")
-    batch = 25
+    batch = 40
 
     _facts: ClassVar = {
         "Lowering": "to_edge_transform_and_lower, with no partitioner",

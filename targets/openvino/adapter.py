@@ -91,7 +91,7 @@ class OpenVino(Adapter):
     slow = True
     picks = 200
     dear = ("sequence",)
-    batch = 50
+    batch = 100
 
     def dtypes_of(self, op: str) -> tuple[DType, ...]:
         return dtypes_in_onnx(op, self.scope)

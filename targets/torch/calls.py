@@ -24,6 +24,8 @@ def to_device(array: Any, dtype: str, device: Any = "cpu") -> Any:
     if not array.size and not any(array.strides):  # NumPy gives an empty array strides of 0, and torch does not.
         return torch.empty(array.shape, dtype=getattr(torch, dtype), device=device)
     buffer = array.base if array.size and isinstance(array.base, np.ndarray) else array
+    if array.flags.c_contiguous and array.nbytes == buffer.nbytes:  # Most users' tensors are no views.
+        return from_bits(array, dtype).to(device)
     offset, *strides = (each // array.itemsize for each in (array.ctypes.data - buffer.ctypes.data, *array.strides))
     return from_bits(buffer.ravel("K"), dtype).to(device).as_strided(array.shape, strides, offset)
 

@@ -63,6 +63,7 @@ class Tvm(Adapter):
     examples = 50
     slow = True
     picks = 12
+    dear = ("sequence",)
     screens = True
     timeout = 20.0
 

@@ -1,0 +1,62 @@
+"""Decides which cases share a batch. A case that takes its batch down costs about as much as 25 that run alone."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+
+from opconform.harness.judging.trial import Trial
+from opconform.targets.adapter import Adapter
+from opconform.targets.runner import Crashed, Hung, OurError, Refused, Unsupported
+
+_PROBATION = 8
+_COST_OF_A_BREAK = 25
+
+
+def is_break(trial: Trial) -> bool:
+    """Whether its outcome is of a kind that a batch has as a whole."""
+    return isinstance(trial.outcome, Refused | Crashed | Hung | OurError | Unsupported) and not trial.is_refused_early
+
+
+class Batches:
+    def __init__(self, adapter: Adapter) -> None:
+        self._adapter = adapter
+        self.suspicions: Callable[[Trial], Iterable[Hashable]] = lambda trial: ()
+        """The bugs by which a case may break its batch. It runs alone, until each has proved to do that seldom."""
+        self._credit: Counter[Hashable] = Counter()
+        self._gaps: set[Hashable] = set()
+
+    def of(self, trials: Sequence[Trial]) -> list[list[Trial]]:
+        together: dict[Hashable, list[Trial]] = defaultdict(list)
+        apart = []
+        for trial in trials:
+            if (key := self._key(trial)) is None:
+                apart.append([trial])
+            else:
+                together[key].append(trial)
+        batches = []
+        for alike in together.values():
+            count = -(-len(alike) // self._adapter.batch)
+            batches += [alike[len(alike) * at // count : len(alike) * (at + 1) // count] for at in range(count)]
+        return batches + apart
+
+    def _key(self, trial: Trial) -> Hashable:
+        adapter = self._adapter
+        if adapter.batch == 1 or not trial.case.stands_alone:
+            return None
+        if not adapter.batches_refusals and (trial.expectation.rule or not self._gaps.isdisjoint(_kernels(trial))):
+            return None
+        if (key := adapter.batch_key(trial.payloads[-1])) is None:
+            return None
+        trial.suspicions = tuple(self.suspicions(trial))
+        return key if all(self._credit[each] >= _PROBATION for each in trial.suspicions) else None
+
+    def learn(self, trial: Trial) -> None:
+        """From a case that has run."""
+        for each in trial.suspicions:
+            self._credit[each] += -_COST_OF_A_BREAK if is_break(trial) else 1
+        if isinstance(trial.outcome, Unsupported) and trial.outcome.said and len(trial.case.nodes) == 1:
+            self._gaps.update(_kernels(trial))
+
+
+def _kernels(trial: Trial) -> list[Hashable]:
+    """What the implementation may lack as a whole."""
+    return [(facts.node.op, facts.data and facts.data.dtype, facts.mode) for facts in trial.expectation.facts]
