@@ -47,7 +47,7 @@ class Triage:
         self.tester, self.emit, self._shared = tester, emit, shared
         tester.batches.suspicions = self._suspicions
         self.matcher = Matcher(tester, known)
-        self.sample = 4 if tester.adapter.slow else 16
+        self.sample = 2 if tester.adapter.slow else 16
         """How many of the failures that an entry absorbs, in one op and with one symptom, are all checked."""
         self.deadline = inf
         """When shrinking must stop."""

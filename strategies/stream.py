@@ -8,7 +8,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from heapq import heappop, heappush
 from itertools import combinations
-from math import ceil, inf
+from math import inf
+from zlib import crc32
 
 from opconform.cases.focus import NO_FOCUS, Focus
 from opconform.cases.model import Case, Dialect
@@ -35,6 +36,8 @@ _SEQUENCE_EVERY = 3
 """In rounds of five cases, which makes 5 of production size in a chunk, and about 17 sequences."""
 _CROWDED, _CROWD = "crowded", 12
 """A compiler pays for each input, so a case with more than that is dear to all of them."""
+_FOREIGN = "foreign dtype"
+_DEAR_EVERY = 60
 
 
 @dataclass(frozen=True)
@@ -49,7 +52,7 @@ class Stream:
     """How many cases a chunk has. Fewer than `POOL` are the most different of that many."""
     focus: Focus = NO_FOCUS
     dear: frozenset[str] = frozenset()
-    """Traits that only a few of those picks may have, each."""
+    """Traits that only one of those picks in `_DEAR_EVERY` may have, each."""
 
     def chunk(self, number: int, most: int = POOL) -> Sequence[Case]:
         """Its first `most` cases."""
@@ -67,7 +70,7 @@ class Stream:
         else:
             tape = tape_of(key, scope, self.focus)
             pool = [make(at, tape) for at in range(size)]
-        return _most_different(pool, self, min(most, self.picks)) if self.picks < POOL else Chunk(pool)
+        return _most_different(pool, self, number, min(most, self.picks)) if self.picks < POOL else Chunk(pool)
 
     def _case(self, number: int, choose: Choices) -> Case:
         """Of every five, one is swept while the sweep lasts, and one or three stand at a limit if there are any."""
@@ -100,11 +103,11 @@ class Stream:
         return self.scope.dialect is Dialect.TOSA and self.scope.declared and self.scope.invalid
 
 
-def _most_different(pool: Sequence[Case], stream: Stream, how_many: int) -> Chunk:
+def _most_different(pool: Sequence[Case], stream: Stream, number: int, how_many: int) -> Chunk:
     """Greedily, the cases that add the most traits and pairs of traits to those before them."""
     features = [_features(case, stream) for case in pool]
-    dear = frozenset() if stream.focus.traits else stream.dear | {_CROWDED}
-    allowed = dict.fromkeys(dear, ceil(stream.picks**0.5 / 4))
+    allowed = _rations(stream, number)
+    dear = frozenset(allowed)
     seen: set[object] = set()
     picked: list[int] = []
     # A case's gain only falls, so the best one is that whose gain, brought up to date, still tops the heap.
@@ -125,13 +128,25 @@ def _most_different(pool: Sequence[Case], stream: Stream, how_many: int) -> Chun
     return Chunk([pool[at] for at in picked], [case for at, case in enumerate(pool) if at not in taken])
 
 
+def _rations(stream: Stream, number: int) -> dict[object, int]:
+    """How many picks of a chunk may be dear in each way. Less than one is spread over the chunks, by seed and op."""
+    if stream.focus:
+        return {}
+    rations: dict[object, int] = {}
+    for way in (*stream.dear, _CROWDED, _FOREIGN):
+        before = crc32(f"{stream.seed} {stream.op} {way}".encode()) + number * stream.picks
+        rations[way] = (before + stream.picks) // _DEAR_EVERY - before // _DEAR_EVERY
+    return rations
+
+
 def _features(case: Case, stream: Stream) -> tuple[set[object], set[object]]:
     expectation = expect(case, stream.scope.dialect, values=False)
     last = expectation.facts[-1]
     if last.data and last.data.dtype not in stream.scope.dtypes and not stream.decides:
-        return set(), set()
+        return {_FOREIGN}, set()
+    sequence = {"sequence"} if case.earlier_calls else set()
     if expectation.rule:
-        return {expectation.rule.name}, set()
+        return {expectation.rule.name, *sequence}, set()
     traits = sorted(case_traits(case, expectation.facts))
     makers = {facts.node.output: facts for facts in expectation.facts}
     edges = [(makers[name], node.op) for node in case.nodes for name in node.operands() if name in makers]

@@ -7,6 +7,7 @@ from packaging.version import Version
 
 from opconform.cases.dtypes import REAL_DTYPES, DType
 from opconform.cases.model import Dialect, Layout, Memory
+from opconform.cases.ops import GRAPH
 from opconform.cases.scope import Scope
 from opconform.targets.adapter import Adapter, Description, Job, Reproducer
 from opconform.targets.executorch.payload import Payload
@@ -109,9 +110,9 @@ class ExecuTorch(ExecuTorchRelease):
         optional_parameters=True,
     )
     ops = SEARCHES
-    examples = 50
+    examples = 80
     slow = True
-    picks = 120
+    picks = 80
     dear = ("non-contiguous", "sequence")
     batch = 40
 
@@ -122,6 +123,10 @@ class ExecuTorch(ExecuTorchRelease):
     _prologue = ""
     _imports: tuple[str, ...] = ("from opconform.targets.executorch.calls import load_on_runtime, lower_to_portable",)
     _load = "load_on_runtime(lower_to_portable(program))"
+
+    def examples_of(self, op: str) -> int:
+        """Lowering pays for each node, so a graph costs as much as several other cases."""
+        return self.examples * (2 if op == GRAPH else 1)
 
     def prepare(self, job: Job) -> Payload:
         if not set(job.case.layouts().values()) <= _DENSE:

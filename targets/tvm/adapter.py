@@ -60,7 +60,7 @@ class Tvm(Adapter):
         optional_parameters=True,
         sequences=True,
     )
-    examples = 50
+    examples = 36
     slow = True
     picks = 12
     dear = ("sequence",)
