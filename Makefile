@@ -35,7 +35,7 @@ benchmarks: install
 	$(BIN)/python -m benchmarks.compilers
 	$(BIN)/python -m benchmarks.batching
 	$(BIN)/python -m benchmarks.tosa_decisions
-	$(BIN)/python -m benchmarks.grouping
+	$(BIN)/python -m benchmarks.unaided
 	$(BIN)/python -m benchmarks.hidden
 	$(BIN)/python -m benchmarks.founding
 	$(BIN)/python -m benchmarks.production

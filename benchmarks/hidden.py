@@ -29,7 +29,7 @@ from opconform.harness.results.events import Event
 from opconform.harness.search import Search
 from opconform.harness.triage import Triage
 from opconform.suites.streams import stream_for
-from opconform.targets.runner import Outcome, Outputs, Refused, Unsupported
+from opconform.targets.outcomes import Outcome, Outputs, Refused, Unsupported
 
 _TARGETS = (
     "torch",

@@ -32,7 +32,7 @@ from opconform.harness.planning.onnx_files import cases_from
 from opconform.oracles.evaluate import Expectation, TooLargeError, expect
 from opconform.strategies.stream import Stream
 from opconform.targets.onnx.lowering import OPSETS
-from opconform.targets.runner import Outcome, Outputs, Refused
+from opconform.targets.outcomes import Outcome, Outputs, Refused
 
 OPS = (*BASE_OPS, GRAPH)
 

@@ -1,4 +1,4 @@
-"""Throughput, memory, replay speed and start-up, each beside a baseline from the same run."""
+"""Throughput, scaling, memory, replay speed and start-up, each beside a baseline from the same run."""
 
 import argparse
 import os
@@ -68,6 +68,14 @@ def throughput(folder: Path) -> bool:
     return verdict("throughput", figure, met=ours >= 5 * stock)
 
 
+def scaling(folder: Path) -> bool:
+    search = ("opconform", "run", "--target", "onnxruntime", "--seed", 1, "--no-regressions", "--examples", 10_000)
+    ops = [f"--op={op}" for op in ("select_v2", "transpose", "concat", "slice")]
+    one, two = (measure(folder, *search, *ops, "-n", workers).seconds for workers in (0, 2))
+    print(f"scaling: 40,000 cases in {two:.1f} s on two workers, against {one:.1f} s on one: {one / two:.2f} times")
+    return True
+
+
 def memory(folder: Path) -> bool:
     ops = ("--op", "select_v2", "--op", "gather_elements", "--op", "slice")
     few, many = (measure(folder, *_SEARCH, *ops, "--examples", n, watch_memory=True).peak_bytes for n in (2000, 20_000))
@@ -102,7 +110,7 @@ def start_up(folder: Path) -> bool:
 
 
 def main() -> int:
-    benchmarks = {each.__name__: each for each in (throughput, memory, replay, start_up)}
+    benchmarks = {each.__name__: each for each in (throughput, scaling, memory, replay, start_up)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", action="append", choices=benchmarks)
     with tempfile.TemporaryDirectory() as folder:

@@ -20,7 +20,7 @@ from opconform.harness.planning.spec import parse_spec
 from opconform.harness.planning.target import resolve
 from opconform.strategies.stream import Stream
 from opconform.targets.mlir_tosa.adapter import MlirTosa
-from opconform.targets.runner import Decision
+from opconform.targets.outcomes import Decision
 
 
 def decide(tester: Tester, cases: Sequence[Case], *, alone: bool) -> tuple[dict[int, Decision], float]:

@@ -63,7 +63,7 @@ class Search:
             return 0
         trials = [each for each in self._prepared(case.calls()[-1] for case in cases) if each.payloads]
         quick = [replace(trial, screen_only=True) for trial in trials if not self._hang_name(trial)]
-        screened = list(self.tester.run(quick, until=until))
+        screened = list(self.tester.run(quick, timeout=hang_timeout(self.tester), until=until))
         suspects = [trial for trial in screened if self._is_suspect(trial)]
         early = [trial for trial in suspects if trial.is_refused_early]
         late = [trial for trial in suspects if not trial.is_refused_early][:_MOST_SUSPECTS]

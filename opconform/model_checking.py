@@ -24,7 +24,7 @@ from opconform.oracles.evaluate import expect
 from opconform.oracles.limits.model import Answer
 from opconform.targets.onnx.importing.program import Step
 from opconform.targets.onnx.importing.walking import Visit
-from opconform.targets.runner import Decision, Refused
+from opconform.targets.outcomes import Decision, Refused
 
 _AT_ONCE = 250
 _HELD_ELEMENTS = MAX_ELEMENTS // 8

@@ -25,7 +25,7 @@ from opconform.reports.markdown import block, inline, table
 from opconform.reports.reproducer import DATA, SCRIPT
 from opconform.reports.text import one_line
 from opconform.targets.adapter import Description
-from opconform.targets.runner import Crashed, Decision, Foreign, Hung, Outputs, Refused
+from opconform.targets.outcomes import Crashed, Decision, Foreign, Hung, Outputs, Refused
 
 CASE, REPORT = "case.json", "report.md"
 _LOG_LINES = 25

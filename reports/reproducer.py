@@ -16,7 +16,8 @@ from opconform.oracles.limits.model import Answer
 from opconform.oracles.rules import Stance
 from opconform.reports.in_turn import in_turn
 from opconform.targets.adapter import Reproducer
-from opconform.targets.runner import ACCIDENTS, Crashed, UnsupportedError
+from opconform.targets.outcomes import Crashed
+from opconform.targets.runner import ACCIDENTS, UnsupportedError
 from opconform.targets.scripts import definitions
 
 SCRIPT, DATA = "reproduce.py", "tensors.npz"

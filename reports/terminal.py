@@ -126,6 +126,7 @@ def cell_text(results: Results, cell: Cell | None) -> str:
         "NEW": statuses.count("new"),
         "known": statuses.count("known"),
         "unsupported": cell.unsupported,
+        "only screened": cell.screened,
         "inconclusive": cell.inconclusive,
     }
     notes = [f"{count:,} {what}" for what, count in counts.items() if count]

@@ -135,12 +135,14 @@ def extent(results: Results) -> str:
     """How much was done."""
     if results.command == "replay":
         return f"{plural(len(results.replays), 'replay')} in {duration(results.seconds)}"
-    cases, compared, unsupported = (
-        sum(getattr(cell, key) for cell in results.cells) for key in ("cases", "compared", "unsupported")
+    cases, compared, unsupported, screened = (
+        sum(getattr(cell, key) for cell in results.cells) for key in ("cases", "compared", "unsupported", "screened")
     )
     shard = f", shard {results.shard[0]}/{results.shard[1]}" if results.shard else ""
     focus = f", only {one_line(results.focus)}" if results.focus else ""
-    counts = f"{cases:,} cases judged ({compared:,} valid and compared) and {unsupported:,} unsupported"
+    counts = f"{cases:,} cases judged ({compared:,} valid and compared)"
+    counts += f", {screened:,} only screened" if screened else ""
+    counts += f" and {unsupported:,} unsupported"
     return f"{counts} in {duration(results.seconds)}, seed {results.seed}{shard}{focus}"
 
 

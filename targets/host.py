@@ -27,7 +27,8 @@ import numpy as np
 
 from opconform.cases import ops
 from opconform.targets import processes
-from opconform.targets.runner import OurError, Outcome, Refusal, Runner, UnavailableError, crash_from
+from opconform.targets.outcomes import OurError, Outcome
+from opconform.targets.runner import Refusal, Runner, UnavailableError, crash_from
 
 NUMBER = struct.Struct("q")
 FORK, REAP = b"f", b"r"

@@ -15,7 +15,7 @@ from opconform.oracles.plain import plain_case
 from opconform.reports.op_table import op_table
 from opconform.strategies.recipes import RECIPES
 from opconform.strategies.stream import Stream
-from tests.kernels import CORRECT, SEARCH
+from tests.kernels import CORRECT
 
 ROOT = Path(__file__).parent.parent
 SEARCHED = [*TENSOR_OPS, *SHAPE_OPS]
@@ -73,13 +73,15 @@ def test_generic_code_names_no_op():
     assert not named
 
 
-@pytest.mark.parametrize("op", [op for op, each in TENSOR_OPS.items() if each.audience.name == "ON_REQUEST"])
-def test_a_module_gets_a_newer_op_only_if_it_asks(opconform, write, op):
-    module = f"{CORRECT}\ndef {op}(*args): return np.zeros(9)\nOPS = []"
+def test_a_module_gets_a_newer_op_only_if_it_asks(opconform, write):
+    newer = [op for op, each in TENSOR_OPS.items() if each.audience.name == "ON_REQUEST"]
+    module = CORRECT + "".join(f"\ndef {op}(*args): return np.zeros(9)" for op in newer)
     run = ("run", "--target", "k.py", "--seed", 1, "--examples", 20)
-    write("k.py", module)
+    write("k.py", f"{module}\nOPS = []")
     unasked = opconform(*run)
-    assert (unasked.status, bool(re.search(rf"Left out unless --op names it: .*\b{op}\b", unasked.out))) == (0, True)
-    assert opconform("run", "--target", "k.py", "--op", op, *SEARCH, "--examples", 20).status == 1
-    write("k.py", f"{module}\nOPS = [{op!r}]")
-    assert {each["ops"][0] for each in opconform(*run).findings} == {op}
+    (left_out,) = re.findall("Left out unless --op names it: (.*)", unasked.out)
+    assert (unasked.status, set(re.findall(r"\w+", left_out)) >= set(newer)) == (0, True), unasked
+    named, listed = newer[::2], newer[1::2]
+    assert {each["ops"][0] for each in opconform(*run, *(f"--op={op}" for op in named)).findings} == set(named)
+    write("k.py", f"{module}\nOPS = {listed}")
+    assert {each["ops"][0] for each in opconform(*run).findings} == set(listed)

@@ -19,7 +19,8 @@ from opconform.targets.native.adapter import NativeLibrary
 from opconform.targets.native.calls import POISONS
 from opconform.targets.native.features import MORE_OPS
 from opconform.targets.native.runner import NativeRunner
-from opconform.targets.runner import Crashed, Refused, UnavailableError, Unsupported, UnsupportedError
+from opconform.targets.outcomes import Crashed, Refused, Unsupported
+from opconform.targets.runner import UnavailableError, UnsupportedError
 
 _spec = importlib.util.spec_from_file_location(
     "faulty_kernels", Path(__file__).parents[1] / "benchmarks/faulty_kernels.py"

@@ -16,7 +16,7 @@ from opconform.harness.planning.spec import parse_spec
 from opconform.harness.pool import TargetPool
 from opconform.strategies.stream import Stream
 from opconform.targets.onnxruntime.models import Settings, joined
-from opconform.targets.runner import Outputs
+from opconform.targets.outcomes import Outputs
 from tests.kernels import CORRECT, NEGATIVE_ZERO, WRONG_AT_RANK_5, case, tensor, transpose
 
 

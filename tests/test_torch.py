@@ -15,7 +15,8 @@ from opconform.targets.executorch.adapter import ExecuTorch
 from opconform.targets.executorch_qnn.adapter import Qnn
 from opconform.targets.executorch_u55.adapter import EthosU55
 from opconform.targets.executorch_xnnpack.adapter import Xnnpack
-from opconform.targets.runner import Unsupported, UnsupportedError
+from opconform.targets.outcomes import Unsupported
+from opconform.targets.runner import UnsupportedError
 from opconform.targets.torch.adapter import Torch
 from opconform.targets.torch.inputs import Inputs
 from opconform.targets.torch.lowering import to_function

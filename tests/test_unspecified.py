@@ -12,7 +12,7 @@ from opconform.harness.planning.relaxation import Relaxation
 from opconform.oracles.evaluate import expect
 from opconform.oracles.rules import Stance
 from opconform.oracles.windows import REFLECT_WIDTH
-from opconform.targets.runner import Outputs, Refused
+from opconform.targets.outcomes import Outputs, Refused
 from tests.kernels import buggy
 
 

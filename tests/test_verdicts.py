@@ -11,7 +11,7 @@ from opconform.harness.planning.spec import parse_spec
 from opconform.harness.planning.target import resolve
 from opconform.oracles.evaluate import expect
 from opconform.oracles.limits.model import Answer, Limit, Measure, Profile
-from opconform.targets.runner import Crashed, Decision, Foreign, Hung, OurError, Outputs, Refused, Unsupported
+from opconform.targets.outcomes import Crashed, Decision, Foreign, Hung, OurError, Outputs, Refused, Unsupported
 
 
 def identity(shape, perm=None):

@@ -23,7 +23,8 @@ from opconform.cases.ops import OPS, declaration
 from opconform.harness.execution.logs import last_words
 from opconform.targets import host
 from opconform.targets.host import NUMBER, CannotStart, Hello
-from opconform.targets.runner import Crashed, Hung, Outcome, Runner
+from opconform.targets.outcomes import Crashed, Hung, Outcome
+from opconform.targets.runner import Runner
 
 _START_SECONDS = 300
 _CLOSE_SECONDS = 20

@@ -17,7 +17,7 @@ from opconform.harness.judging.trial import Trial
 from opconform.harness.judging.verdict import Failure
 from opconform.oracles.limits.model import Answer
 from opconform.oracles.rules import Stance
-from opconform.targets.runner import Crashed, Decision, Foreign, Hung, Outputs, Refused
+from opconform.targets.outcomes import Crashed, Decision, Foreign, Hung, Outputs, Refused
 
 _LISTED = 48
 _LONGEST_MESSAGE = 2000

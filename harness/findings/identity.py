@@ -25,7 +25,7 @@ from opconform.harness.judging.compare import Difference
 from opconform.harness.judging.messages import telling_words
 from opconform.harness.judging.trial import Trial
 from opconform.harness.judging.verdict import Failure, Kind
-from opconform.targets.runner import Ending
+from opconform.targets.outcomes import Ending
 
 _MOST_INQUIRIES = 16
 _INQUIRY_SECONDS = 30.0

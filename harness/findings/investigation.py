@@ -16,7 +16,7 @@ from opconform.harness.judging.tester import Tester
 from opconform.harness.judging.trial import Trial
 from opconform.harness.judging.verdict import Failure, Kind
 from opconform.oracles.evaluate import Expectation
-from opconform.targets.runner import Ending
+from opconform.targets.outcomes import Ending
 
 SHRINK_SECONDS = 20.0
 SLOW_SHRINK_SECONDS = 40.0

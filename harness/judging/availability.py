@@ -5,7 +5,7 @@ from opconform.cases.errors import InputError
 from opconform.cases.ops import OPS
 from opconform.harness.judging.tester import Tester
 from opconform.oracles.plain import plain_case
-from opconform.targets.runner import Crashed, Hung, Refused, Unsupported
+from opconform.targets.outcomes import Crashed, Hung, Refused, Unsupported
 
 _MOST_HANGS = 3
 _LONGEST_REASON = 300

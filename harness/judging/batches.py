@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 
 from opconform.harness.judging.trial import Trial
 from opconform.targets.adapter import Adapter
-from opconform.targets.runner import Crashed, Hung, OurError, Refused, Unsupported
+from opconform.targets.outcomes import Crashed, Hung, OurError, Refused, Unsupported
 
 _PROBATION = 8
 _COST_OF_A_BREAK = 25

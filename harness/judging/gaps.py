@@ -7,7 +7,7 @@ from opconform.cases.model import Case, Presentation
 from opconform.cases.traits import structure
 from opconform.oracles.evaluate import Expectation
 from opconform.oracles.plain import plain_case, plain_counterpart
-from opconform.targets.runner import Decision, Outcome, Outputs, Refused, Unsupported
+from opconform.targets.outcomes import Decision, Outcome, Outputs, Refused, Unsupported
 
 
 class Gaps:

@@ -15,7 +15,7 @@ from opconform.harness.judging.tester import Tester
 from opconform.harness.judging.trial import Trial
 from opconform.harness.judging.verdict import Kind, Status
 from opconform.oracles.plain import plain_case
-from opconform.targets.runner import OurError, Unsupported
+from opconform.targets.outcomes import OurError, Unsupported
 
 _FEWEST_WRONG = 3
 """So many ops may be wrong on their plainest case for a bug of their own."""

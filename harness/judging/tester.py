@@ -27,15 +27,8 @@ from opconform.oracles.evaluate import TooLargeError, expect
 from opconform.oracles.limits.model import Answer
 from opconform.oracles.rules import DECLARED_TYPE, DECLARED_TYPE_EMPTY, Stance
 from opconform.targets.adapter import Job
-from opconform.targets.runner import (
-    Calls,
-    Crashed,
-    OurError,
-    Outcome,
-    Refused,
-    Unsupported,
-    UnsupportedError,
-)
+from opconform.targets.outcomes import Crashed, OurError, Outcome, Refused, Unsupported
+from opconform.targets.runner import Calls, UnsupportedError
 
 SEARCH_ELEMENTS = 2**23
 """The most elements that a generated case may have values for. A chunk of them is in memory at once."""

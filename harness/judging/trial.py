@@ -10,7 +10,7 @@ from opconform.cases.traits import case_traits
 from opconform.harness.judging.verdict import Failure, Status, Verdict
 from opconform.oracles.evaluate import Expectation
 from opconform.oracles.limits.model import Ruling
-from opconform.targets.runner import Outcome, Refused, Unsupported
+from opconform.targets.outcomes import Outcome, Refused, Unsupported
 
 
 @dataclass

@@ -15,7 +15,7 @@ from opconform.harness.planning.relaxation import STRICT, Relaxation
 from opconform.oracles.evaluate import Agreement, Expectation
 from opconform.oracles.limits.model import Answer, AnyRule, Ruling
 from opconform.oracles.rules import Rule, Stance
-from opconform.targets.runner import (
+from opconform.targets.outcomes import (
     Crashed,
     Decision,
     Ending,

@@ -14,7 +14,7 @@ from opconform.harness.judging.trial import Trial
 from opconform.harness.judging.verdict import Kind, Status
 from opconform.harness.results.record import ANY, Cell, ClaimCount, LimitCounts, Reading, short_hash
 from opconform.oracles.limits.model import Limit
-from opconform.targets.runner import Decision, Foreign, Hung, Outputs
+from opconform.targets.outcomes import Decision, Foreign, Hung, Outputs
 
 _MOST_REASONS = 40
 _MOST_OPERANDS = 3

@@ -25,7 +25,8 @@ from opconform.origins import own_targets, read_case_or_model
 from opconform.reports.bug_report import CASE, REPORT, BugReport
 from opconform.reports.reproducer import SCRIPT, reproducer_files
 from opconform.reports.text import one_line, title
-from opconform.targets.runner import Ending, UnsupportedError
+from opconform.targets.outcomes import Ending
+from opconform.targets.runner import UnsupportedError
 
 
 def main(arguments: argparse.Namespace) -> int:

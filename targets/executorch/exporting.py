@@ -14,16 +14,8 @@ from executorch.exir import to_edge
 from packaging.requirements import Requirement
 
 from opconform.targets.executorch.payload import Payload
-from opconform.targets.runner import (
-    DeclinedError,
-    Outcome,
-    Outputs,
-    Refusal,
-    Runner,
-    UnsupportedError,
-    refusals,
-    root_of,
-)
+from opconform.targets.outcomes import Outcome, Outputs
+from opconform.targets.runner import DeclinedError, Refusal, Runner, UnsupportedError, refusals, root_of
 from opconform.targets.torch.calls import to_bits
 from opconform.targets.torch.exporting import first_error, spare_bookkeeping
 from opconform.targets.torch.model import Model

@@ -16,7 +16,8 @@ from opconform.targets.executorch.exporting import (
     warm_up,
 )
 from opconform.targets.executorch_u55.calls import Partitioner, export_on_shapes, partition, partition_and_compile
-from opconform.targets.runner import Decision, Runner
+from opconform.targets.outcomes import Decision
+from opconform.targets.runner import Runner
 from opconform.targets.torch.tensors import load_function
 
 _ATEN, _EDGE = torch.ops.aten, ops.edge.aten

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from importlib import metadata
 from typing import Any
 
-from opconform.targets.runner import Ended, OurError, Runner, refusals
+from opconform.targets.outcomes import OurError
+from opconform.targets.runner import Ended, Runner, refusals
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,8 @@ from contextlib import contextmanager
 from opconform.targets.hooks.runner import Hook, versions_of
 from opconform.targets.hooks.running.runner import RunRunner
 from opconform.targets.iree.calls import CompilerDied, run_onnx
-from opconform.targets.runner import Crashed, Ended, Refusal, refusals
+from opconform.targets.outcomes import Crashed
+from opconform.targets.runner import Ended, Refusal, refusals
 
 _LAST_WORDS = re.compile(r"Assertion .*|LLVM ERROR: .*|UNREACHABLE .*")
 _FIRST_ERROR = re.compile(r"error: (.*)")

@@ -7,16 +7,8 @@ from importlib.metadata import version
 
 from opconform.cases.model import Tensor
 from opconform.targets.litert.calls import Operator, Type, build_model, invoke, load
-from opconform.targets.runner import (
-    DeclinedError,
-    Outcome,
-    Outputs,
-    Refusal,
-    Runner,
-    UnsupportedError,
-    as_outcome,
-    refusals,
-)
+from opconform.targets.outcomes import Outcome, Outputs
+from opconform.targets.runner import DeclinedError, Refusal, Runner, UnsupportedError, as_outcome, refusals
 
 _ABOUT_DTYPE = re.compile(
     r"[Tt]ype '?\w+'? (is|are) (currently )?(not |un)supported|is_supported_type|not support type|Fill only"

@@ -10,7 +10,8 @@ from importlib import metadata
 from itertools import accumulate
 
 from opconform.targets.mlir_tosa.calls import bundled_program, call, flags, has_crashed
-from opconform.targets.runner import Crashed, Decision, Outcome, Runner, UnavailableError, Unsupported
+from opconform.targets.outcomes import Crashed, Decision, Outcome, Unsupported
+from opconform.targets.runner import Runner, UnavailableError
 
 _SPLIT = "// -----\n"
 _EMPTY = "func.func @main() {\n  return\n}\n"

@@ -9,16 +9,8 @@ from opconform.cases.model import Tensor
 from opconform.targets.mlir_tosa.calls import call, has_crashed
 from opconform.targets.mlir_tosa_passes.calls import CANONICALIZE, FOLD, SPLIT, first_error, rewrite
 from opconform.targets.mlir_tosa_passes.evaluator import evaluate
-from opconform.targets.runner import (
-    Crashed,
-    Outcome,
-    Refusal,
-    Refused,
-    Runner,
-    UnavailableError,
-    Unsupported,
-    as_outcome,
-)
+from opconform.targets.outcomes import Crashed, Outcome, Refused, Unsupported
+from opconform.targets.runner import Refusal, Runner, UnavailableError, as_outcome
 
 _USUAL_PROGRAMS = ("mlir-opt-22", "mlir-opt")
 _CURE = "install Debian's package mlir-22-tools, or give an mlir-opt from LLVM 22 or later as @PATH"

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from opconform.targets.module.calls import is_refusal
-from opconform.targets.runner import Ended, Outcome, Refused, Unsupported, UnsupportedError, crash_from, is_accident
+from opconform.targets.outcomes import Outcome, Refused, Unsupported
+from opconform.targets.runner import Ended, UnsupportedError, crash_from, is_accident
 
 Refusals = tuple[type[BaseException], ...]
 

@@ -21,20 +21,8 @@ from opconform.targets.module.guard import guard
 from opconform.targets.module.hooks import runner_class, runner_of
 from opconform.targets.module.inspection import HOOKS, Offer
 from opconform.targets.module.loading import loaded
-from opconform.targets.runner import (
-    Crashed,
-    Decision,
-    Ended,
-    OurError,
-    Outcome,
-    Outputs,
-    Refused,
-    Runner,
-    UnavailableError,
-    Unsupported,
-    as_array,
-    as_outcome,
-)
+from opconform.targets.outcomes import Crashed, Decision, OurError, Outcome, Outputs, Refused, Unsupported
+from opconform.targets.runner import Ended, Runner, UnavailableError, as_array, as_outcome
 
 # Imported here, where it is not on the clock of the first bfloat16 case.
 _HAS_BFLOAT16 = bool(importlib.util.find_spec("ml_dtypes") and importlib.import_module("ml_dtypes"))

@@ -9,7 +9,8 @@ from opconform.cases.dtypes import DType
 from opconform.cases.model import Tensor
 from opconform.targets.native.calls import OK, UNSUPPORTED, Buffer, InterfaceError, Library, Request, StrayWriteError
 from opconform.targets.native.features import Feature, ops_of, scope_changes
-from opconform.targets.runner import Crashed, Outcome, Outputs, Refused, Runner, UnavailableError, Unsupported
+from opconform.targets.outcomes import Crashed, Outcome, Outputs, Refused, Unsupported
+from opconform.targets.runner import Runner, UnavailableError
 
 
 class Payload(NamedTuple):

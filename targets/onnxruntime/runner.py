@@ -15,17 +15,8 @@ from opconform.cases.model import Tensor
 from opconform.targets.onnxruntime.calls import CPU, from_value, open_session, plugin_devices, session_options, to_value
 from opconform.targets.onnxruntime.models import SEARCHED_OPSETS, Payload, Settings, joined
 from opconform.targets.onnxruntime.plugins import plugin_package
-from opconform.targets.runner import (
-    DeclinedError,
-    Outcome,
-    Outputs,
-    Refusal,
-    Refused,
-    Runner,
-    UnavailableError,
-    UnsupportedError,
-    refusals,
-)
+from opconform.targets.outcomes import Outcome, Outputs, Refused
+from opconform.targets.runner import DeclinedError, Refusal, Runner, UnavailableError, UnsupportedError, refusals
 
 _NO_KERNEL = re.compile(r"(?:Could not find an implementation|Failed to find kernel) for (\w+)\(")
 # Each release's opsets and IR version: https://onnxruntime.ai/docs/reference/compatibility.html

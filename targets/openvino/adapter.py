@@ -5,7 +5,7 @@ from typing import ClassVar
 
 from opconform.cases.dtypes import REAL_DTYPES, DType
 from opconform.cases.files import original_model
-from opconform.cases.model import Case, Extents, Memory, Spelling
+from opconform.cases.model import Case, Extents, Memory, Node, Spelling
 from opconform.cases.scope import Scope
 from opconform.targets.adapter import Adapter, Description, Job, Reproducer
 from opconform.targets.onnx.description import describe_model
@@ -14,6 +14,8 @@ from opconform.targets.onnx.lowering import GRAPH_OPS, OPSETS, SEARCHES, dtypes_
 from opconform.targets.openvino.payload import CONFIG, Payload, share_a_model
 from opconform.targets.runner import UnsupportedError
 from opconform.targets.scripts import standalone
+
+_ELEMENTWISE = ("select_v2", "expand", "full", "trilu", "add", "mul", "equal")
 
 _SCRIPT = """\
 from functools import cache
@@ -98,7 +100,7 @@ class OpenVino(Adapter):
 
     def prepare(self, job: Job) -> Payload:
         case, lowered = job.case, lower(job)
-        return Payload(*lowered, lowered.key, _as_tensors(case), _has_open_rank(case), _batch_key(case))
+        return Payload(*lowered, lowered.key, _as_tensors(case), _has_open_rank(case), _batch_key(job))
 
     def batch_key(self, payload: Payload) -> Hashable:
         return payload.batch_key
@@ -135,17 +137,27 @@ class OpenVino(Adapter):
         return Reproducer(standalone(source), files)
 
 
-def _batch_key(case: Case) -> Hashable:
+def _batch_key(job: Job) -> Hashable:
     """What sends a whole model down another path of the plugin: how it is called, an unknown shape, and quantization."""
+    case = job.case
     if original_model(case):
         return None
     is_static = case.presentation.extents is Extents.STATIC and case.parameter_names().isdisjoint(case.fed())
-    return _as_tensors(case), is_static, any(".quantized=" in form for form in case.presentation.forms)
+    is_quantized = any(".quantized=" in form for form in case.presentation.forms)
+    # The nodes of one model share their kernels. See the known failure dynamic-elementwise-chain-of-rank-7.
+    ranks = frozenset(job.type_of(node.output).rank for node in case.nodes if node.op in _ELEMENTWISE)
+    needs_own_kernel = not is_static and max(ranks, default=0) >= 7
+    return _as_tensors(case), is_static, is_quantized, needs_own_kernel and ranks
 
 
 def _as_tensors(case: Case) -> bool:
     """Users call the compiled model on arrays. An infer request with `ov.Tensor`s goes round that conversion."""
     return case.presentation.spelling is Spelling.OTHER
+
+
+def _is_computed(node: Node, case: Case) -> bool:
+    """Whether a parameter comes from another node, whose length the model may leave open."""
+    return not case.inputs.keys() >= set(node.references().values())
 
 
 def _has_open_rank(case: Case) -> bool:
@@ -157,6 +169,7 @@ def _has_open_rank(case: Case) -> bool:
     return shown.extents is Extents.UNRANKED or any(
         (node.op in ("squeeze", "unsqueeze", "reduce_sum") and node.references())
         or (node.op == "squeeze" and no_axes)
+        or (node.op == "reshape" and shown.extents is not Extents.STATIC and _is_computed(node, case))
         or (node.op == "gather_nd" and shown.extents is not Extents.STATIC)  # The length of a tuple may be open.
         for node in case.nodes
     )

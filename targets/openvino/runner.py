@@ -13,11 +13,10 @@ from opconform.cases.dtypes import DType
 from opconform.cases.model import Tensor
 from opconform.targets.openvino.calls import OVERWROTE, Model, prefix, side_by_side
 from opconform.targets.openvino.payload import CONFIG, Payload, share_a_model
+from opconform.targets.outcomes import Outcome, Outputs
 from opconform.targets.runner import (
     DeclinedError,
     EarlyRefusal,
-    Outcome,
-    Outputs,
     Refusal,
     Runner,
     UnsupportedError,

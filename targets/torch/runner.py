@@ -5,7 +5,8 @@ from collections.abc import Mapping
 
 import torch
 
-from opconform.targets.runner import DeclinedError, Outputs, Refusal, Runner, refusals
+from opconform.targets.outcomes import Outputs
+from opconform.targets.runner import DeclinedError, Refusal, Runner, refusals
 from opconform.targets.torch.calls import call_on_device, to_bits, use_threads
 from opconform.targets.torch.inputs import Inputs
 from opconform.targets.torch.tensors import from_torch, load_function, to_torch, usable_device

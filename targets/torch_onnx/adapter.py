@@ -34,6 +34,9 @@ class TorchOnnx(CompilesTorch):
     def prepare(self, job: Job) -> Payload:
         if any(each.dtype.is_complex for each in (*job.case.inputs.values(), *job.types.values())):
             raise UnsupportedError("the exporter writes a complex tensor as a real one with one more axis")
+        if any(node.op == "pad" and not job.type_of(node.output).rank for node in job.case.nodes):
+            # Both are on record for it. The exported model is valid, and there is nothing to run it on.
+            raise UnsupportedError("neither ONNX Runtime nor onnx.reference runs a Pad of a scalar")
         return super().prepare(job)
 
     def facts(self) -> dict[str, str]:

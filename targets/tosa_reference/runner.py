@@ -6,7 +6,8 @@ from typing import Any
 
 from opconform.cases.dtypes import DType
 from opconform.cases.model import Tensor
-from opconform.targets.runner import Crashed, Outcome, Refused, Runner, UnavailableError
+from opconform.targets.outcomes import Crashed, Outcome, Refused
+from opconform.targets.runner import Runner, UnavailableError
 from opconform.targets.tosa_reference.calls import PROGRAM, Died, NotValid, evaluate, serialize
 
 _NOTHING = Tensor.of([], DType.INT64)

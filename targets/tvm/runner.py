@@ -13,7 +13,8 @@ from tvm.relax.frontend.onnx import from_onnx
 from tvm.support.cc import get_cc
 
 from opconform.targets.hooks.running.calls import typed
-from opconform.targets.runner import DeclinedError, EarlyRefusal, Refusal, Runner, Screened, UnavailableError, refusals
+from opconform.targets.outcomes import Screened
+from opconform.targets.runner import DeclinedError, EarlyRefusal, Refusal, Runner, UnavailableError, refusals
 from opconform.targets.tvm.calls import compiled
 from opconform.targets.tvm.payload import Payload
 

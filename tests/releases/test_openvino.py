@@ -1,8 +1,15 @@
 """The openvino target, on the real release."""
 
+from contextlib import closing
 from pathlib import Path
 
 import pytest
+
+from benchmarks.batching import differences
+from opconform.harness.known.entries import known_failures
+from opconform.harness.planning.settings import find_project
+from opconform.harness.planning.spec import parse_spec
+from opconform.harness.pool import TargetPool
 
 pytestmark = pytest.mark.releases
 
@@ -85,3 +92,18 @@ def test_the_reproducer_passes_on_a_sound_case(write, reproduce, dtype, values, 
     case = one_node("select_v2", inputs) | {"presentation": {"spelling": spelling}}
     script = reproduce(write("sound.json", case), TARGET)
     assert (script.status, script.out) == (0, "passed\n"), script
+
+
+def test_sharing_a_model_changes_no_verdict():
+    with closing(TargetPool(known_failures(find_project(), []), lambda event: None)) as pool:
+        triage = pool.triage(parse_spec(TARGET))
+        for op in ("transpose", "gather_elements"):
+            assert differences(triage, op, 1, 60) == (60, [])
+
+
+def test_a_script_gives_a_case_the_model_that_it_shared(write, reproduce):
+    first, last = (one_node("tile", {"x": {"dtype": "float32", "shape": [n]}}, repeats=[2]) for n in (2, 3))
+    del first["format"]
+    script = reproduce(write("shared.json", last | {"preceded_by": [first]}), TARGET)
+    assert (script.status, script.out) == (0, "passed\n"), script
+    assert "side_by_side(models)" in (script.folder / "reproduce.py").read_text()

@@ -10,7 +10,8 @@ import pytest
 from opconform.cases.ops import SHAPE_OPS
 from opconform.targets.mlir_tosa.adapter import MlirTosa
 from opconform.targets.mlir_tosa.runner import MlirTosaRunner
-from opconform.targets.runner import Crashed, Decision, UnavailableError
+from opconform.targets.outcomes import Crashed, Decision
+from opconform.targets.runner import UnavailableError
 
 pytestmark = pytest.mark.releases
 

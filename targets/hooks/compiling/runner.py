@@ -10,7 +10,8 @@ from opconform.cases.model import ForeignDTypeError
 from opconform.targets.hooks.compiling.calls import compiled, key_of, results_of, with_open_extents
 from opconform.targets.hooks.compiling.payload import Payload
 from opconform.targets.hooks.runner import Hook, HookRunner
-from opconform.targets.runner import Foreign, Outcome, Outputs, Refusal, UnsupportedError, refusals
+from opconform.targets.outcomes import Foreign, Outcome, Outputs
+from opconform.targets.runner import Refusal, UnsupportedError, refusals
 from opconform.targets.torch.calls import to_bits
 from opconform.targets.torch.model import Model
 from opconform.targets.torch.tensors import from_torch, load_function, to_torch, usable_device

@@ -11,7 +11,8 @@ from opconform.targets.hooks.running.calls import typed
 from opconform.targets.hooks.transforming.calls import BrokenModel, WrongType, outputs_after
 from opconform.targets.hooks.transforming.payload import Payload
 from opconform.targets.onnx.executors import NoKernel, execute, ort
-from opconform.targets.runner import Misstated, Outcome, Refused, Unsupported, refusals
+from opconform.targets.outcomes import Misstated, Outcome, Refused, Unsupported
+from opconform.targets.runner import refusals
 
 
 class TransformRunner(HookRunner):

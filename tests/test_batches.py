@@ -1,0 +1,85 @@
+"""Which cases share a batch, what a slow target's chunks hold, and shrinking that workers share."""
+
+from contextlib import closing
+from dataclasses import replace
+from types import SimpleNamespace
+
+import pytest
+
+from opconform import Adapter, Scope
+from opconform.harness.judging.batches import Batches
+from opconform.harness.judging.trial import Trial
+from opconform.harness.planning.spec import parse_spec
+from opconform.harness.pool import TargetPool
+from opconform.oracles.evaluate import expect
+from opconform.oracles.plain import plain_case
+from opconform.strategies.stream import Stream
+from opconform.targets.outcomes import Crashed, Outputs, Refused
+from tests.kernels import buggy
+
+
+def trials(count):
+    case = plain_case("tile")
+    return [Trial(case, expect(case), payloads=[case]) for _ in range(count)]
+
+
+@pytest.fixture
+def batches():
+    adapter = Adapter({})
+    adapter.batch = 10
+    return Batches(adapter)
+
+
+def test_batches_are_even(batches):
+    assert [len(each) for each in batches.of(trials(21))] == [7, 7, 7]
+
+
+@pytest.mark.parametrize(
+    ("outcome", "shares"),
+    [(Outputs(()), True), (Refused("no", early=True), True), (Refused("no"), False), (Crashed("died"), False)],
+)
+def test_a_suspect_runs_alone_until_its_like_have_proved_harmless(batches, outcome, shares):
+    batches.suspicions = lambda trial: ["a bug"]
+    first = batches.of(trials(10))
+    assert len(first) == 10
+    for at, (trial,) in enumerate(first):
+        batches.learn(replace(trial, outcome=Outputs(()) if at else outcome))
+    assert len(batches.of(trials(10))) == (1 if shares else 10)
+
+
+def test_dear_cases_are_rationed_and_spread_over_chunks_by_the_seed():
+    def sequences(seed, dear):
+        stream = Stream("tile", seed, Scope(sequences=True), picks=20, dear=frozenset(dear))
+        return [sum(bool(case.earlier_calls) for case in stream.chunk(number)) for number in range(1, 7)]
+
+    rationed = [sequences(seed, ["sequence"]) for seed in (1, 2, 3)]
+    assert all(sorted(each) == [0, 0, 0, 0, 1, 1] for each in rationed)
+    assert len(set(map(tuple, rationed))) > 1
+    assert sum(sequences(1, [])) > 6
+
+
+def test_picks_and_spare_cases_are_the_whole_chunk():
+    picked, spare = Stream("pad", 1, Scope(), picks=25).with_spare(1)
+    assert len(picked) == 25
+    assert sorted(map(repr, [*picked, *spare])) == sorted(map(repr, Stream("pad", 1, Scope()).chunk(1)))
+
+
+def test_a_second_worker_takes_over_a_shrunk_case_but_not_that_of_another_bug(write, tmp_path):
+    bugs = "open('CALLS', 'a').write('.')\nif out.ndim >= 5 or out.dtype == 'int16': out = out[None]"
+    calls = tmp_path / "calls"
+    module = write("k.py", buggy("transpose", bugs.replace("CALLS", str(calls))))
+    cases = [case for case in Stream("transpose", 1, Scope(invalid=False)).chunk(1) if case.inputs["x"].size > 20]
+
+    def shrunk(wanted):
+        with closing(TargetPool([], lambda event: None, shared=tmp_path / "shared")) as pool:
+            triage = pool.triage(parse_spec(str(module)))
+            trial = triage.tester.check(next(case for case in cases if wanted(case.inputs["x"])))
+            calls.write_text("")
+            ((bug,),) = triage.take([trial], "transpose")
+        return SimpleNamespace(cause=bug.finding.cause, calls=len(calls.read_text()))
+
+    first = shrunk(lambda x: x.rank == 5 and x.dtype != "int16")
+    second = shrunk(lambda x: x.rank == 6 and x.dtype != "int16")
+    other = shrunk(lambda x: x.rank < 5 and x.dtype == "int16")
+    assert (first.calls > 10, second.calls, second.cause) == (True, 2, first.cause)
+    assert other.cause.dtypes == {"int16"}
