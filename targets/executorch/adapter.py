@@ -31,6 +31,8 @@ _ARM_TOOLS = {
 _DTYPES = tuple(dtype for dtype in REAL_DTYPES if dtype not in (DType.UINT16, DType.UINT32, DType.UINT64))
 _ROW_MAJOR = {Layout.CONTIGUOUS, Memory.OFFSET}
 _DENSE = {*_ROW_MAJOR, Layout.TRANSPOSED, Memory.CHANNELS_LAST, Memory.SWAPPED, Memory.PERMUTED}
+_SHARES = {GRAPH: 1.5, "nonzero": 0.2, "gather_nd": 0.3, "scatter_nd": 0.3}
+"""Lowering pays for each node of a graph. Many cases of the other three are refused, and so need a program each."""
 
 _SCRIPT = """\
 import torch
@@ -113,7 +115,7 @@ class ExecuTorch(ExecuTorchRelease):
     examples = 80
     slow = True
     picks = 80
-    dear = ("non-contiguous", "sequence")
+    dear = ("non-contiguous", "int32-indices", "sequence")
     batch = 40
 
     _facts: ClassVar = {
@@ -125,8 +127,7 @@ class ExecuTorch(ExecuTorchRelease):
     _load = "load_on_runtime(lower_to_portable(program))"
 
     def examples_of(self, op: str) -> int:
-        """Lowering pays for each node, so a graph costs as much as several other cases."""
-        return self.examples * (2 if op == GRAPH else 1)
+        return round(self.examples * _SHARES.get(op, 1))
 
     def prepare(self, job: Job) -> Payload:
         if not set(job.case.layouts().values()) <= _DENSE:

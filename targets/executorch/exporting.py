@@ -3,6 +3,7 @@
 import gc
 import logging
 import re
+import traceback
 import warnings
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
@@ -90,10 +91,11 @@ class ExportingRunner(Runner):
     def run(self, payload: Payload) -> Outcome:
         try:
             return self._run_together([payload])[0]
-        except Refusal:
+        except Refusal as refusal:
             # Every lowering starts with this step of torch.export, so a failure in it is not ExecuTorch's.
-            with tracing():
-                _export(_model([payload])).run_decompositions({})
+            if "in run_decompositions" in "".join(traceback.format_exception(refusal)):
+                with tracing():
+                    _export(_model([payload])).run_decompositions({})
             raise
 
     def run_batch(self, payloads: Sequence[Payload]) -> list[Outcome]:
