@@ -93,7 +93,7 @@ class ExportingRunner(Runner):
             return self._run_together([payload])[0]
         except Refusal as refusal:
             # Every lowering starts with this step of torch.export, so a failure in it is not ExecuTorch's.
-            if "in run_decompositions" in "".join(traceback.format_exception(refusal)):
+            if _came_through(refusal, "run_decompositions"):
                 with tracing():
                     _export(_model([payload])).run_decompositions({})
             raise
@@ -120,6 +120,14 @@ class ExportingRunner(Runner):
             start += count
         self.watch([to_bits(output) for output in outputs])
         return outcomes
+
+
+def _came_through(error: BaseException | None, function: str) -> bool:
+    while error:
+        if any(frame.f_code.co_name == function for frame, _ in traceback.walk_tb(error.__traceback__)):
+            return True
+        error = error.__context__
+    return False
 
 
 def _program_key(payload: Payload) -> Hashable:
