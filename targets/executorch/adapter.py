@@ -112,9 +112,9 @@ class ExecuTorch(ExecuTorchRelease):
         optional_parameters=True,
     )
     ops = SEARCHES
-    examples = 80
+    examples = 48
     slow = True
-    picks = 80
+    picks = 120
     dear = ("non-contiguous", "int32-indices", "sequence")
     batch = 40
 

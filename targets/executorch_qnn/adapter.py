@@ -15,7 +15,7 @@ class Qnn(ExecuTorch):
     name = "executorch-qnn"
     summary = "ExecuTorch's Qualcomm passes"
     runner = "opconform.targets.executorch_qnn.runner:QnnRunner"
-    examples = picks = 40
+    examples = 24
 
     _caveat = "Checks Qualcomm's graph passes, not the device: the graph that they leave runs in eager PyTorch."
     _facts: ClassVar = {
