@@ -109,7 +109,7 @@ def _persist(triage: Triage, fixture: Fixture, trial: Trial) -> Trial:
 def _bugs(triage: Triage, fixture: Fixture, trial: Trial, *, shrinking: bool, inherited: str = "") -> list[Bug]:
     bugs = []
     for failure in trial.verdict.failures:
-        if known := triage.matcher.match(trial, failure) or _known_node(triage, trial, failure):
+        if known := triage.matcher.match(trial, failure) or _known_part(triage, trial, failure):
             bugs.append(triage.known_bug(known, trial, failure))
             continue
         is_confirmed = triage.bugs.has_symptom(trial, failure) and failure.kind is not Kind.HANG
@@ -128,15 +128,15 @@ def _bugs(triage: Triage, fixture: Fixture, trial: Trial, *, shrinking: bool, in
     return bugs
 
 
-def _known_node(triage: Triage, trial: Trial, failure: Failure) -> KnownFailure | None:
-    """The known failure of a single node, if the graph passes once that node is replaced by its right result."""
+def _known_part(triage: Triage, trial: Trial, failure: Failure) -> KnownFailure | None:
+    """The known failure of a part, if the graph passes once that part is replaced by its right result."""
     case, tester = trial.case, triage.tester
     if len(case.nodes) == 1 or not triage.matcher.entries:
         return None
-    blamed = {}
-    for single in triage.failing_alone(trial, MAX_ELEMENTS):
-        if known := next(filter(None, (triage.matcher.match(single, each) for each in single.verdict.failures)), None):
-            blamed[single.case.nodes[0].output] = known
+    blamed: dict[str, KnownFailure] = {}
+    for part in triage.failing_parts(trial, MAX_ELEMENTS):
+        if known := next(filter(None, (triage.matcher.match(part, each) for each in part.verdict.failures)), None):
+            blamed |= {node.output: known for node in part.case.nodes}
     rest = graph.without(case, trial.expectation, blamed) if blamed else None
     return None if rest and tester.check(rest).verdict.failures else next(iter(blamed.values()), None)
 

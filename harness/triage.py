@@ -12,6 +12,7 @@ from functools import partial
 from itertools import islice
 from math import inf
 from pathlib import Path
+from typing import TypeVar
 
 from opconform.cases.model import MAX_ELEMENTS
 from opconform.harness.findings.evidence import finding_of
@@ -37,8 +38,9 @@ _MOST_OVERLAPS = 3
 
 _Left = tuple[KnownFailure, ...]
 """The entries whose causes have been taken out of the case at hand."""
-_Inquiry = Generator[Sequence[Trial], None, list[Bug]]
-"""Yields the trials that must have run before it can go on, and returns the bugs that it found."""
+T = TypeVar("T")
+_Inquiry = Generator[Sequence[Trial], None, list[T]]
+"""Yields the trials that must have run before it can go on, and returns what it found."""
 
 
 class Triage:
@@ -63,9 +65,9 @@ class Triage:
             self.count(bugs, searched)
         return found
 
-    def _together(self, inquiries: Sequence[_Inquiry]) -> list[list[Bug]]:
+    def _together(self, inquiries: Sequence[_Inquiry[T]]) -> list[list[T]]:
         """Takes all inquiries a step at a time, so that the cases which they ask for can share batches."""
-        found: list[list[Bug]] = [[] for _ in inquiries]
+        found: list[list[T]] = [[] for _ in inquiries]
         unfinished = dict(enumerate(inquiries))
         while unfinished:
             asked: list[Trial] = []
@@ -114,15 +116,27 @@ class Triage:
         why = self.matcher.proof(known).stale
         return Notice(self.tester.target.spec.typed, known.entry.name, f"{why}; in {known.file.name}") if why else None
 
-    def failing_alone(self, trial: Trial, most: int = SEARCH_ELEMENTS) -> list[Trial]:
-        """The nodes of a graph that fail by themselves, in order."""
-        singles = self._nodes_alone(trial, most)
-        list(self.tester.run(singles))
-        return _failed(singles)
+    def failing_parts(self, trial: Trial, most: int = SEARCH_ELEMENTS) -> list[Trial]:
+        """The parts of a graph that fail by themselves, in order."""
+        (parts,) = self._together([self._failing_parts(trial, most)])
+        return parts
 
-    def _nodes_alone(self, trial: Trial, most: int = SEARCH_ELEMENTS) -> list[Trial]:
-        cases = (graph.alone(trial.case, trial.expectation, node) for node in trial.case.nodes)
-        return [self.tester.prepare(case, most) for case in cases if case]
+    def _failing_parts(self, trial: Trial, most: int = SEARCH_ELEMENTS) -> _Inquiry[Trial]:
+        """Single nodes. Else the first few that show a known failure, whose wrong result a later node may refuse."""
+        case, tester = trial.case, self.tester
+        nodes = (graph.alone(case, trial.expectation, node) for node in case.nodes)
+        singles = [tester.prepare(each, most) for each in nodes if each]
+        yield singles
+        if (failed := _failed(singles)) or not self.matcher.entries:
+            return failed
+        fronts = (replace(case, outputs=node.outputs).pruned() for node in case.nodes)
+        prepared = (tester.prepare(front, most) for front in fronts if 1 < len(front.nodes) < len(case.nodes))
+        covered = [front for front in prepared if self.matcher.foresees(front, *Kind)]
+        yield covered
+        return [front for front in _failed(covered) if self._is_known(front)][:1]
+
+    def _is_known(self, trial: Trial) -> bool:
+        return all(self.matcher.match(trial, failure) for failure in trial.verdict.failures)
 
     def record(self, found: Conclusion, token: str = "", inherited: str = "", *, stored: bool = False) -> Bug:
         """Announces a finished investigation. `inherited` is the id that the finding had in the baseline."""
@@ -135,9 +149,8 @@ class Triage:
         self.bugs.add(bug, stored=stored)
         return bug
 
-    def _bugs_of(self, trial: Trial, left: _Left) -> _Inquiry:
-        is_unknown = not all(self.matcher.match(trial, failure) for failure in trial.verdict.failures)
-        if is_unknown and (singles := self._calls_failing_alone(trial)):
+    def _bugs_of(self, trial: Trial, left: _Left) -> _Inquiry[Bug]:
+        if not self._is_known(trial) and (singles := self._calls_failing_alone(trial)):
             return (yield from self._bugs_of_each(singles, left))
         bugs = []
         for failure in trial.verdict.failures:
@@ -156,7 +169,7 @@ class Triage:
         calls = trial.case.calls() if trial.case.earlier_calls else ()
         return [single for call in calls if (single := self.tester.check(call, fresh=True)).verdict.failures]
 
-    def _bugs_of_each(self, trials: Sequence[Trial], left: _Left) -> _Inquiry:
+    def _bugs_of_each(self, trials: Sequence[Trial], left: _Left) -> _Inquiry[Bug]:
         bugs = []
         for trial in trials:
             bugs += yield from self._bugs_of(trial, left)
@@ -173,7 +186,7 @@ class Triage:
         is_power_of_two = count.bit_count() == 1
         return self.sample > 0 and (count <= first or is_power_of_two)
 
-    def _hidden_behind(self, known: KnownFailure, trial: Trial, left: _Left) -> _Inquiry:
+    def _hidden_behind(self, known: KnownFailure, trial: Trial, left: _Left) -> _Inquiry[Bug]:
         """Takes the entry's cause out of a case that it absorbs. What still fails is another bug."""
         if not trial.case.stands_alone:
             alone = self.tester.prepare(trial.case.calls()[-1], MAX_ELEMENTS)
@@ -192,24 +205,22 @@ class Triage:
         bugs = yield from self._bugs_of_each(still_failing, left)
         return [bug for bug in bugs if not bug.finding.known]
 
-    def _bugs_of_graph(self, trial: Trial, failure: Failure, left: _Left) -> _Inquiry:
-        """A node that fails alone is that node's bug. The graph is at fault only if it still fails without it."""
+    def _bugs_of_graph(self, trial: Trial, failure: Failure, left: _Left) -> _Inquiry[Bug]:
+        """A part that fails alone is that part's bug. The graph is at fault only if it still fails without it."""
         if not fits_many_bugs(failure) and (bug := self.bugs.find(trial, failure)):
             return [bug]
-        nodes = self._nodes_alone(trial)
-        yield nodes
-        singles = _failed(nodes)
-        bugs = yield from self._bugs_of_each(singles, left)
+        parts = yield from self._failing_parts(trial)
+        bugs = yield from self._bugs_of_each(parts, left)
         if not bugs:
             return (yield from self._unknown_bugs(trial, failure, left))
-        rest = graph.without(trial.case, trial.expectation, [single.case.nodes[0].output for single in singles])
+        rest = graph.without(trial.case, trial.expectation, [node.output for part in parts for node in part.case.nodes])
         if rest and len(rest.nodes) > 1:
             remainder = self.tester.prepare(rest, MAX_ELEMENTS)
             yield [remainder]
             bugs += yield from self._bugs_of(remainder, left)
         return bugs
 
-    def _unknown_bugs(self, trial: Trial, failure: Failure, left: _Left) -> _Inquiry:
+    def _unknown_bugs(self, trial: Trial, failure: Failure, left: _Left) -> _Inquiry[Bug]:
         if bug := self.bugs.find(trial, failure):
             return [bug]
         if plain := self._wrong_on_plain_data(trial, failure):
@@ -226,7 +237,7 @@ class Triage:
         is_wrong = any(each.kind is Kind.WRONG_VALUE and is_vague(each) for each in plain.verdict.failures)
         return plain if is_wrong else None
 
-    def _investigate(self, trial: Trial, failure: Failure, left: _Left) -> _Inquiry:
+    def _investigate(self, trial: Trial, failure: Failure, left: _Left) -> _Inquiry[Bug]:
         began = time.monotonic()
         # It reaches the disk first, since the run may be killed while it is confirmed and shrunk.
         first = self._announce(trial, *finding_of(self.tester, trial, failure))
@@ -239,8 +250,8 @@ class Triage:
         if not found.intermittent:
             found = self._shrink(found)
         # The node at fault may have been unsupported alone until shrinking changed its dtype.
-        singles = self.failing_alone(found.trial) if _can_be_split(found.trial) else []
-        if bugs := (yield from self._bugs_of_each(singles, left)):
+        parts = self.failing_parts(found.trial) if _can_be_split(found.trial) else []
+        if bugs := (yield from self._bugs_of_each(parts, left)):
             self._retract(first)
             return bugs
         bug = self.record(found, first.token)

@@ -152,3 +152,41 @@ def test_a_form_in_a_condition_may_hold_wildcards(write, form, covered):
     shown = read_case(write("flips.json", transpose([1, 2]) | {"presentation": {"forms": ["transpose.method"]}}))
     (known,) = read_known(write("known.toml", ENTRY.replace('traits = ["rank-5+"]', f'form = "{form}"')))
     assert known.entry.covers(shown, expect(shown)) is covered
+
+
+REWRITES = """
+import numpy as np
+
+def run(case):
+    ops = [node.op for node in case.nodes]
+    if ops == ["transpose", "transpose"]:
+        return [np.ones((1, 1), "float32")]
+    if ops[:2] == ["transpose", "transpose"] or ops == OTHER_BUG:
+        raise ValueError("no such shape")
+    return [np.ones(1, "float32")]
+"""
+PAIR = """
+[[failure]]
+name = "pair"
+target = "k.py"
+kind = "wrong-shape"
+reason = "Two transposes gain an axis."
+fixture = "pair.json"
+when = { op = "transpose", feeds = { op = "transpose" } }
+"""
+
+
+@pytest.mark.parametrize(("other_bug", "status"), [(None, 0), (["tile", "tile"], 1)])
+def test_a_later_nodes_refusal_of_a_known_wrong_result_is_that_bug(opconform, write, other_bug, status):
+    def chain(*ops):
+        args = {"transpose": {"perm": [0]}, "tile": {"repeats": [1]}}
+        nodes = [
+            {"op": op, "inputs": [f"t{at}"], "args": args[op], "output": f"t{at + 1}"} for at, op in enumerate(ops)
+        ]
+        return {"format": 1, "inputs": {"t0": tensor([1])}, "nodes": nodes, "outputs": [f"t{len(ops)}"]}
+
+    write("pair.json", chain("transpose", "transpose"))
+    longer = write("longer.json", chain("transpose", "transpose", "tile", "tile"))
+    module = write("k.py", f"OTHER_BUG = {other_bug}{REWRITES}")
+    ran = opconform("replay", longer, "--target", module, "--known", write("known.toml", PAIR))
+    assert (ran.status, ran.results["replays"][0]["known"]) == (status, "" if status else "pair"), ran

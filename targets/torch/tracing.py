@@ -10,6 +10,8 @@ from opconform.targets.torch.lowering import FORMS, to_function
 _WITHOUT_OUT = (replace(each, words=tuple(word for word in each.words if "out=" not in word)) for each in FORMS)
 TRACEABLE_FORMS = tuple(each for each in _WITHOUT_OUT if each.words)
 """torch.export takes functions that return their results."""
+_NEEDS_A_CHECK = "a parameter that depends on a tensor's values needs torch._check, which the lowering lacks"
+"""See "Dynamic Data-Dependent Control Flow" in the torch.export Programming Model."""
 
 
 def traceable(job: Job, name: str = "forward") -> str:
@@ -26,10 +28,10 @@ def traceable(job: Job, name: str = "forward") -> str:
             if held in shapes:
                 args[key] = shapes[held]
             elif held not in job.case.inputs:
-                # See "Dynamic Data-Dependent Control Flow" in the torch.export Programming Model.
-                raise UnsupportedError(
-                    "a parameter that depends on a tensor's values needs torch._check, which the lowering lacks"
-                )
+                raise UnsupportedError(_NEEDS_A_CHECK)
+        has_computed_length = node.op == "arange" and not job.case.inputs.keys() >= set(node.inputs)
+        if has_computed_length and any(node.output in each.operands() for each in job.case.nodes):
+            raise UnsupportedError(_NEEDS_A_CHECK)
         return replace(node, args=args)
 
     case: Case = replace(job.case, nodes=tuple(map(resolved, job.case.nodes)))
