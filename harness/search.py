@@ -64,6 +64,7 @@ class Search:
         trials = [each for each in self._prepared(case.calls()[-1] for case in cases) if each.payloads]
         quick = [replace(trial, screen_only=True) for trial in trials if not self._hang_name(trial)]
         screened = list(self.tester.run(quick, timeout=hang_timeout(self.tester), until=until))
+        self._keep_errors(screened)
         suspects = [trial for trial in screened if self._is_suspect(trial)]
         early = [trial for trial in suspects if trial.is_refused_early]
         late = [trial for trial in suspects if not trial.is_refused_early][:_MOST_SUSPECTS]
@@ -74,8 +75,7 @@ class Search:
         """Whether the first stage went wrong, in a way that no known failure describes."""
         matcher, verdict = self.triage.matcher, screened.verdict
         described = (matcher.candidates(screened, failure, loosely=True) for failure in verdict.failures)
-        is_new = any(all(matcher.proof(known).stale for known in entries) for entries in described)
-        return is_new or verdict.status is Status.ERROR
+        return any(all(matcher.proof(known).stale for known in entries) for entries in described)
 
     @property
     def _must_stop(self) -> bool:
@@ -127,11 +127,14 @@ class Search:
         matcher = self.triage.matcher
         return hang_timeout(self.tester) if matcher.foresees(trial, Kind.HANG) else quick_timeout(self.tester)
 
-    def _account(self, trials: Sequence[Trial]) -> None:
+    def _keep_errors(self, trials: Sequence[Trial]) -> None:
         for trial in trials:
             if trial.verdict.status is Status.ERROR:
                 error = self.tester.error_text(trial, self.op)
                 self.errors.setdefault(trial.verdict.reason.strip().splitlines()[-1][:60], error)
+
+    def _account(self, trials: Sequence[Trial]) -> None:
+        self._keep_errors(trials)
         failed = [trial for trial in trials if trial.verdict.failures]
         for some in ([trial] for trial in failed) if self.fail_fast else [failed]:
             if self._must_stop:

@@ -198,7 +198,7 @@ class IsolatedWorker:
                     self._channel.sendall(host.frame(groups[done:sent]))
                 while done < sent and self._channel is not None:
                     try:
-                        reply = Reply(*self._receive(timeout * len(groups[done]) ** 0.5, waiting=sent - done))
+                        reply = Reply(*self._receive(_time_for(groups[done], timeout), waiting=sent - done))
                     except _DiedError as died:
                         reply = self._post_mortem(died)
                     if reply.last:
@@ -288,6 +288,11 @@ class IsolatedWorker:
         if self._channel is not None:
             self._channel.close()
             self._channel = None
+
+
+def _time_for(group: Sequence[Any], timeout: float) -> float:
+    """A batch that hangs is waited for again at each halving, so it gets little more than one case does."""
+    return timeout * (1 + (len(group) - 1) / 32)
 
 
 def _with_reason(reply: Reply) -> Reply:

@@ -58,9 +58,8 @@ class OpenVinoRunner(Runner):
         if not share_a_model(payloads):
             return super().run_batch(payloads)
         models = {at: model for at, payload in enumerate(payloads) if (model := self._to_share(payload))}
-        outcomes = dict(
-            zip(models, self._run_together(list(models.values()), [payloads[at] for at in models]), strict=True)
-        )
+        together = self._run_together(list(models.values()), [payloads[at] for at in models])
+        outcomes = dict(zip(models, together, strict=True))
         return [outcomes.get(at) or self.attempt(payload) for at, payload in enumerate(payloads)]
 
     def _read(self, payload: Payload) -> Any:

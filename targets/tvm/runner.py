@@ -62,7 +62,7 @@ def _errors() -> Iterator[None]:
 
 
 def _result_type(function: Any) -> Any:
-    return function.ret_ty if hasattr(function, "ret_ty") else function.ret_struct_info  # Its name before 0.26.
+    return function.ret_ty if hasattr(function, "ret_ty") else function.ret_struct_info  # Its name in earlier releases.
 
 
 def _stated(result: Any) -> tuple[str, tuple[int | None, ...] | None]:
