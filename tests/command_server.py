@@ -1,4 +1,4 @@
-"""Runs the command line in forks of one process, so that hundreds of tests do not each pay for its imports.
+"""Runs `python -m MODULE` in forks of one process, so that hundreds of tests do not each pay for its imports.
 
 Each line of input is a request, and each line of output an exit status.
 """
@@ -6,13 +6,18 @@ Each line of input is a request, and each line of output an exit status.
 import gc
 import json
 import os
+import runpy
 import signal
 import sys
 from importlib import import_module
 
-from opconform.cli import main
+from hypothesis.configuration import set_hypothesis_home_dir
 
-_PRELOADED = ("commands.run", "commands.replay", "suites.searching", "targets.onnx.lowering")
+from opconform import Scope
+from opconform.harness.planning.cache import cache_folder
+from opconform.strategies.stream import Stream
+
+_PRELOADED = ("cli", "commands.run", "commands.replay", "commands.promote", "suites.searching", "targets.onnx.lowering")
 _MOST_SECONDS = 900
 
 
@@ -25,8 +30,8 @@ def run(request):
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     for descriptor, name in ((1, "out"), (2, "err")):
         os.dup2(os.open(request[name], os.O_WRONLY), descriptor)
-    sys.argv[1:] = request["words"]
-    sys.exit(main())
+    module, *sys.argv[1:] = request["words"]
+    runpy.run_module(module, run_name="__main__", alter_sys=True)
 
 
 if __name__ == "__main__":
@@ -35,6 +40,9 @@ if __name__ == "__main__":
     templates = import_module("opconform.reports.page")._template().environment
     for name in templates.list_templates(["html"]):
         templates.get_template(name)
+    set_hypothesis_home_dir(cache_folder() / "hypothesis")
+    Stream("tile", 0, Scope()).chunk(0, 1)  # The first draw makes Hypothesis read every module for constants.
+    set_hypothesis_home_dir(None)
     gc.freeze()
     for line in sys.stdin:
         if not (child := os.fork()):

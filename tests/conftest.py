@@ -51,29 +51,35 @@ def command_server():
 
 
 @pytest.fixture
-def opconform(tmp_path, command_server):
-    """Runs the command line in an empty folder, as a user would. `run` uses one process unless `-n` says otherwise.
+def python_m(tmp_path, command_server):
+    """Runs a module in the test's folder, and gives its exit status, output and errors."""
 
-    With `env` it gets an interpreter of its own, since a variable may matter to the imports.
-    """
-
-    def forked(words):
+    def call(*words):
         with NamedTemporaryFile("r") as out, NamedTemporaryFile("r") as err:
             request = {"words": words, "cwd": str(tmp_path), "env": dict(os.environ), "out": out.name, "err": err.name}
             print(json.dumps(request), file=command_server.stdin, flush=True)
             return int(command_server.stdout.readline()), out.read(), err.read()
 
-    def started(words, env):
-        command = [sys.executable, "-m", "opconform", *words]
-        done = subprocess.run(command, cwd=tmp_path, env=os.environ | env, capture_output=True, text=True, timeout=900)
-        return done.returncode, done.stdout, done.stderr
+    return call
+
+
+@pytest.fixture
+def opconform(tmp_path, python_m):
+    """Runs the command line in an empty folder, as a user would. `run` uses one process unless `-n` says otherwise.
+
+    With `env` it gets an interpreter of its own, since a variable may matter to the imports.
+    """
 
     def call(*arguments, env=None):
         words = [str(each) for each in arguments]
         if words[0] == "run" and not {"-n", "--tx"}.intersection(words):
             words += ["-n", "0"]
-        folder = words[words.index("--out") + 1] if "--out" in words else "results"
-        return Ran(*(forked(words) if env is None else started(words, env)), tmp_path / folder)
+        folder = tmp_path / (words[words.index("--out") + 1] if "--out" in words else "results")
+        if env is None:
+            return Ran(*python_m("opconform", *words), folder)
+        command = [sys.executable, "-m", "opconform", *words]
+        done = subprocess.run(command, cwd=tmp_path, env=os.environ | env, capture_output=True, text=True, timeout=900)
+        return Ran(done.returncode, done.stdout, done.stderr, folder)
 
     return call
 

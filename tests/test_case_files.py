@@ -59,7 +59,7 @@ def test_any_float_survives_as_text(dtype):
 
 @pytest.mark.parametrize("op", searchable())
 def test_generated_cases_survive_and_meet_the_schema(op):
-    cases = Stream(op, 1, EVERYTHING).chunk(0)[::3]
+    cases = Stream(op, 1, EVERYTHING).chunk(1)[::3]
     cases.append(replace(cases[0], preceded_by=tuple(cases[1:3])))
     for original in cases:
         again = reread(original)

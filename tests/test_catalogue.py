@@ -51,7 +51,7 @@ def test_the_reducer_shrinks_an_ops_largest_cases(op):
         expectation = expect(case, values=False)
         return not expectation.rule and all(tensor.size for tensor in expectation.facts[0].operands)
 
-    cases = [case for case in Stream(op, 1, Scope(invalid=False)).chunk(0) if fails(case) and elements(case) < 5000]
+    cases = [case for case in Stream(op, 1, Scope(invalid=False)).chunk(1) if fails(case) and elements(case) < 5000]
     for case in sorted(cases, key=elements)[-3:]:
         small, finished = reduce(
             case, lambda each: expect(each, values=False), lambda some: next(filter(fails, some), None), inf

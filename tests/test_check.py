@@ -25,11 +25,11 @@ def _in_an_empty_folder(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def run_example(write):
+def run_example(write, python_m):
     def call(name):
         write(name, re.search(rf"```python\n(# {name}\n.*?)```", GUIDE.read_text(), re.DOTALL)[1])
-        done = subprocess.run([sys.executable, "-m", "pytest", name], capture_output=True, text=True)
-        return done.stdout + done.stderr
+        _, out, err = python_m("pytest", name)
+        return out + err
 
     return call
 

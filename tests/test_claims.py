@@ -2,8 +2,6 @@
 
 import importlib
 import json
-import subprocess
-import sys
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -24,22 +22,13 @@ def table(path):
 
 
 @pytest.fixture
-def suites(write, tmp_path):
+def suites(write, python_m, tmp_path):
     def run(kernels, *options, op="select", target="k.py"):
         write("k.py", kernels)
-        command = [sys.executable, "-m", "pytest", "--pyargs", "opconform.suites", "-p", "opconform.plugin"]
-        command += [
-            "--target",
-            target,
-            "--op",
-            op,
-            "--seed=1",
-            "--examples=400",
-            "--no-regressions",
-            "--junitxml=t.xml",
-        ]
-        done = subprocess.run([*command, *options], cwd=tmp_path, capture_output=True, text=True)
-        assert done.returncode in (0, 1), done.stdout + done.stderr
+        command = ["pytest", "--pyargs", "opconform.suites", "-p", "opconform.plugin", "--junitxml=t.xml"]
+        search = ["--target", target, "--op", op, "--seed=1", "--examples=400", "--no-regressions"]
+        status, out, err = python_m(*command, *search, *map(str, options))
+        assert status in (0, 1), out + err
         return {name.removeprefix("test_").partition("[")[0]: row for name, row in table(tmp_path / "t.xml").items()}
 
     return run

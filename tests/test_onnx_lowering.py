@@ -31,7 +31,7 @@ def model_of(case, **shown):
 @pytest.mark.parametrize("op", SEARCHES)
 def test_the_model_of_a_valid_case_passes_the_full_check(op):
     stream, checked = Stream(op, 7, replace(OnnxRuntime.scope, dtypes=ALL_DTYPES)), 0
-    for case in (*stream.chunk(0), *stream.chunk(1)):
+    for case in (*stream.chunk(1), *stream.chunk(2)):
         has_unknown_rank = case.presentation.extents is Extents.UNRANKED and case.fed().keys() - case.parameter_names()
         if has_unknown_rank or expect(case, values=False).rule:
             continue

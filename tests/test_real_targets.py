@@ -57,7 +57,7 @@ def test_the_lost_negative_zero_from_run_to_fixture(opconform, reproduce, tmp_pa
 def test_sharing_a_session_changes_no_verdict(op):
     with closing(TargetPool([], lambda event: None)) as pool:
         tester = pool.triage(parse_spec("onnxruntime")).tester
-        cases = Stream(op, 5, replace(tester.scope_of(op), sequences=False)).chunk(0)
+        cases = Stream(op, 5, replace(tester.scope_of(op), sequences=False)).chunk(1)
         shared, alone = ([tester.prepare(case) for case in cases] for _ in range(2))
         list(tester.run(shared))
         list(tester.run(alone, alone=True))
