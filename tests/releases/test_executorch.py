@@ -3,13 +3,18 @@
 import json
 import runpy
 import subprocess
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
+from benchmarks.batching import differences
 from opconform.harness.execution.launching import environment_of
+from opconform.harness.known.entries import known_failures
+from opconform.harness.planning.settings import find_project
 from opconform.harness.planning.spec import parse_spec
 from opconform.harness.planning.target import resolve
+from opconform.harness.pool import TargetPool
 from tests.kernels import case, tensor
 
 pytestmark = pytest.mark.releases
@@ -145,3 +150,9 @@ def test_the_runtime_reproducer_runs_a_batch_and_checks_its_last_case(reproduce,
     ran = reproduce(write("batch.json", case), "executorch==1.6.0")
     assert ran.status == 0, ran
     assert "def case1" in (ran.folder / "reproduce.py").read_text()
+
+
+def test_sharing_a_program_changes_no_verdict():
+    with closing(TargetPool(known_failures(find_project(), []), lambda event: None)) as pool:
+        count, differing = differences(pool.triage(parse_spec("executorch==1.6.0")), "tile", 1, 16)
+    assert (count > 12, differing) == (True, [])
