@@ -31,7 +31,8 @@ def _unpack_first_release(folder: Path) -> None:
         archive = subprocess.run(["git", "archive", *tree], cwd=Path(__file__).parents[1], capture_output=True)
         if archive.returncode:
             sys.exit(f"the baseline is commit {_FIRST_RELEASE}, which git does not give: {archive.stderr.decode()}")
-        tarfile.open(fileobj=io.BytesIO(archive.stdout)).extractall(folder / "opconform", filter="data")
+        with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
+            files.extractall(folder / "opconform", filter="data")
 
 
 def _searched(folder: Path, target: str, seconds: int, seed: int) -> Any:

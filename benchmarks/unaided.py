@@ -1,4 +1,4 @@
-"""What a default run reports when it is told of no bug: how many recorded ones it finds, and how many findings for each.
+"""What a default run reports when it is told of no bug: the recorded bugs that it finds, and its findings for each.
 
 The known failures are the answer key: each finding of a `--no-known` run is replayed, and its entry names its bug.
 """

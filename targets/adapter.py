@@ -132,7 +132,7 @@ class Adapter:
     picks = 25
     """How many of a chunk's 250 those are."""
     dear: Collection[str] = ()
-    """Traits that make a case cost many times as much, as when it can join no batch. Few of a slow target's picks have one."""
+    """Traits that make a case cost many times as much as another. Few of a slow target's picks have one."""
     screens = False
     """Whether the cases that it does not pick go through a cheap first stage. See `as_screen`."""
     timeout = 10.0

@@ -33,7 +33,8 @@ class StagedRunner(opconform.Runner):
             raise EarlyRefusal("no such import")
         (out,) = expected_outputs(case)
         if not in_full:
-            shape = (*out.shape, 1) if BUG in ("shape", "stated only") and is_hit else (None, *out.shape[1:])[: out.ndim]
+            is_misstated = is_hit and BUG in ("shape", "stated only")
+            shape = (*out.shape, 1) if is_misstated else (None, *out.shape[1:])[: out.ndim]
             return Screened((("", shape),))
         with open("compiled", "a") as log:
             log.write(".")

@@ -138,7 +138,7 @@ class OpenVino(Adapter):
 
 
 def _batch_key(job: Job) -> Hashable:
-    """What sends a whole model down another path of the plugin: how it is called, an unknown shape, and quantization."""
+    """What sends a whole model down another path of the plugin: how it is called, an open shape, quantization."""
     case = job.case
     if original_model(case):
         return None
