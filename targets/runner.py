@@ -189,14 +189,14 @@ class Runner:
         """`run`, with the ways in which it may end turned into outcomes."""
         if isinstance(payload, Calls):
             return self._attempt_calls(payload)
-        outcome = self.outcome_of(lambda: self.run(payload))
+        outcome = self._attempt_one(payload)
         if isinstance(outcome, Refused | Crashed) and poisons_the_process(outcome.message):
             self.spent = True
         return outcome
 
-    def outcome_of(self, call: Callable[[], Outcome | Sequence[Any]]) -> Outcome:
+    def _attempt_one(self, payload: Any) -> Outcome:
         try:
-            if isinstance(result := call(), list | tuple):
+            if isinstance(result := self.run(payload), list | tuple):
                 self.watch(result)
             return as_outcome(result)
         except Ended as ended:
