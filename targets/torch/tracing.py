@@ -22,6 +22,10 @@ def traceable(job: Job, name: str = "forward") -> str:
         if node.op == "shape"
     }
 
+    computed_ranges = {
+        node.output for node in job.case.nodes if node.op == "arange" and not job.case.inputs.keys() >= set(node.inputs)
+    }
+
     def resolved(node: Node) -> Node:
         args = dict(node.args)
         for key, held in node.references().items():
@@ -29,8 +33,7 @@ def traceable(job: Job, name: str = "forward") -> str:
                 args[key] = shapes[held]
             elif held not in job.case.inputs:
                 raise UnsupportedError(_NEEDS_A_CHECK)
-        has_computed_length = node.op == "arange" and not job.case.inputs.keys() >= set(node.inputs)
-        if has_computed_length and any(node.output in each.operands() for each in job.case.nodes):
+        if node.op == "select" and node.inputs[0] in computed_ranges:  # Its index must be checked against the length.
             raise UnsupportedError(_NEEDS_A_CHECK)
         return replace(node, args=args)
 
