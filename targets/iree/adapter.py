@@ -5,7 +5,22 @@ from dataclasses import replace
 
 from opconform.cases.dtypes import REAL_DTYPES
 from opconform.cases.model import Extents
+from opconform.targets.adapter import Job, Reproducer
 from opconform.targets.hooks.running.adapter import RunsOnnx
+from opconform.targets.scripts import standalone
+
+_BATCH_SCRIPT = """\
+from opconform.targets.hooks.running.calls import as_bits, typed
+from opconform.targets.iree.calls import call, side_by_side
+
+
+def run(inputs):
+    # Each model is a function of one module. The last one's outputs are checked.
+    models = [(HERE / name).read_bytes() for name in {files!r}]
+    feeds = [{feeds}]
+    results = list(map(call, side_by_side(models), models, feeds))
+    return as_bits(results[-1])
+"""
 
 
 class Iree(RunsOnnx):
@@ -25,6 +40,8 @@ class Iree(RunsOnnx):
     )
     examples = 12
     slow = True
+    dear = ("sequence",)
+    batch = 25
     timeout = 30.0
 
     def requirements(self, version: str) -> Sequence[Sequence[str]]:
@@ -36,3 +53,11 @@ class Iree(RunsOnnx):
             "Compiled for": "llvm-cpu, on the host's processor",
             "Driver": "local-sync",
         }
+
+    def batch_reproducer(self, jobs: Sequence[Job]) -> Reproducer:
+        payloads = [self.prepare(job) for job in jobs]
+        files = {f"model{at}.onnx": each.model for at, each in enumerate(payloads)}
+        feeds = (
+            f"typed({each.feeds.source(f'inputs[{at}]')}, {each.feeds.bfloat16!r})" for at, each in enumerate(payloads)
+        )
+        return Reproducer(standalone(_BATCH_SCRIPT.format(files=list(files), feeds=", ".join(feeds))), files)

@@ -1,13 +1,14 @@
 """Runs a model in IREE."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 from opconform.targets.hooks.runner import Hook, versions_of
-from opconform.targets.hooks.running.runner import RunRunner
-from opconform.targets.iree.calls import CompilerDied, run_onnx
-from opconform.targets.outcomes import Crashed
+from opconform.targets.hooks.running.runner import Payload, RunRunner
+from opconform.targets.iree.calls import CompilerDied, call, run_onnx, side_by_side
+from opconform.targets.outcomes import Crashed, Outcome
 from opconform.targets.runner import Ended, Refusal, refusals
 
 _LAST_WORDS = re.compile(r"Assertion .*|LLVM ERROR: .*|UNREACHABLE .*")
@@ -32,4 +33,19 @@ def _guard() -> Iterator[None]:
 
 class IreeRunner(RunRunner):
     def __init__(self, options: Mapping[str, str]) -> None:
-        super().__init__(Hook(run_onnx, versions_of("iree-base-compiler", "iree-base-runtime", "onnx"), _guard))
+        super().__init__(Hook(self._run, versions_of("iree-base-compiler", "iree-base-runtime", "onnx"), _guard))
+        self._of_batch: dict[bytes, Any] = {}
+
+    def _run(self, model: bytes, feeds: Mapping[str, Any]) -> list[Any]:
+        return call(self._of_batch[model], model, feeds) if self._of_batch else run_onnx(model, feeds)
+
+    def run_batch(self, payloads: Sequence[Any]) -> list[Outcome]:
+        """Two thirds of the time for one small model go to the compiler's start and to linking."""
+        try:
+            if all(isinstance(each, Payload) for each in payloads):
+                models = [each.model for each in payloads]
+                with _guard():
+                    self._of_batch = dict(zip(models, side_by_side(models), strict=True))
+            return super().run_batch(payloads)
+        finally:
+            self._of_batch = {}
