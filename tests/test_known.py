@@ -2,7 +2,7 @@ import pytest
 
 from opconform.cases.errors import InputError
 from opconform.cases.files import read_case
-from opconform.harness.known.entries import read_known
+from opconform.harness.known.entries import When, read_known
 from opconform.oracles.evaluate import expect
 from tests.kernels import CORRECT, SEARCH, WRONG_AT_RANK_5, buggy, case, tensor, transpose
 
@@ -190,3 +190,22 @@ def test_a_later_nodes_refusal_of_a_known_wrong_result_is_that_bug(opconform, wr
     module = write("k.py", f"OTHER_BUG = {other_bug}{REWRITES}")
     ran = opconform("replay", longer, "--target", module, "--known", write("known.toml", PAIR))
     assert (ran.status, ran.results["replays"][0]["known"]) == (status, "" if status else "pair"), ran
+
+
+@pytest.mark.parametrize(
+    ("link", "reads", "met"),
+    [("feeds", "t1", ["t1"]), ("feeds", "t3", []), ("reaches", "t1", ["t1"]), ("reaches", "t3", ["t1"])]
+    + [(link, "t0", []) for link in ("feeds", "reaches")],
+)
+def test_a_condition_follows_a_result_to_its_reader_or_through_other_nodes(write, link, reads, met):
+    nodes = [
+        {"op": "transpose", "inputs": ["t0"], "args": {"perm": [0]}, "output": "t1"},
+        {"op": "tile", "inputs": ["t1"], "args": {"repeats": [1]}, "output": "t2"},
+        {"op": "tile", "inputs": ["t2"], "args": {"repeats": [1]}, "output": "t3"},
+        {"op": "shape", "inputs": [reads], "output": "t4"},
+    ]
+    document = {"format": 1, "inputs": {"t0": tensor([1])}, "nodes": nodes, "outputs": ["t3", "t4"]}
+    graph = read_case(write("case.json", document))
+    when = When.model_validate({"op": "transpose", link: {"op": "shape"}})
+    assert [facts.node.output for facts in when.met_by(graph, expect(graph).facts)] == met
+    assert when.needs_graph

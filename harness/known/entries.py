@@ -84,8 +84,18 @@ class When(Table):
     """That of some input of the node."""
     feeds: "When | None" = None
     """A condition on a node that reads this one's result."""
+    reaches: "When | None" = None
+    """The same, with any number of nodes between the two."""
 
-    def holds(self, case: Case, nodes: Sequence[NodeFacts], facts: NodeFacts) -> bool:
+    def met_by(self, case: Case, nodes: Sequence[NodeFacts]) -> list[NodeFacts]:
+        met = [facts for facts in nodes if self._holds_alone(case, facts)]
+        if met and self.feeds:
+            met = _makers(_operands(self.feeds.met_by(case, nodes)), met)
+        if met and self.reaches:
+            met = _makers(_with_sources(_operands(self.reaches.met_by(case, nodes)), nodes), met)
+        return met
+
+    def _holds_alone(self, case: Case, facts: NodeFacts) -> bool:
         node, shown = facts.node, case.presentation
         if node.op not in self.op:
             return False
@@ -98,7 +108,6 @@ class When(Table):
         if any(allowed and value not in allowed for allowed, value in choices):
             return False
         traits = node_traits(case, facts) if self.traits or self.without or self.any_trait else frozenset()
-        readers = (each for each in nodes if not set(node.outputs).isdisjoint(each.node.operands()))
         return (
             traits.issuperset(self.traits)
             and traits.isdisjoint(self.without)
@@ -112,12 +121,29 @@ class When(Table):
             and self.operands.has(len(node.inputs))
             and self.opset.has(shown.opset)
             and all(any(map(span.has, _entries(facts.args.get(key)))) for key, span in self.args.items())
-            and (self.feeds is None or any(self.feeds.holds(case, nodes, reader) for reader in readers))
         )
 
     @property
     def needs_graph(self) -> bool:
-        return self.feeds is not None or not {"graph", "computed-parameter"}.isdisjoint((*self.traits, *self.any_trait))
+        traits = {*self.traits, *self.any_trait}
+        return bool(self.feeds or self.reaches or traits & {"graph", "computed-parameter"})
+
+
+def _operands(nodes: Sequence[NodeFacts]) -> set[str]:
+    return {name for facts in nodes for name in facts.node.operands()}
+
+
+def _makers(tensors: set[str], nodes: Sequence[NodeFacts]) -> list[NodeFacts]:
+    return [facts for facts in nodes if not tensors.isdisjoint(facts.node.outputs)]
+
+
+def _with_sources(tensors: set[str], nodes: Sequence[NodeFacts]) -> set[str]:
+    """The tensors, and all that they are computed from."""
+    found = set(tensors)
+    for facts in reversed(nodes):
+        if not found.isdisjoint(facts.node.outputs):
+            found.update(facts.node.operands())
+    return found
 
 
 def memories(case: Case, facts: NodeFacts) -> set[Memory]:
@@ -178,8 +204,7 @@ class Entry(Table):
         return not has_words or bool(re.search(self.message, failure.message))
 
     def conditions_met(self, case: Case, expectation: Expectation) -> Iterator[When]:
-        nodes = expectation.facts
-        return (when for when in self.when if any(when.holds(case, nodes, facts) for facts in nodes))
+        return (when for when in self.when if when.met_by(case, expectation.facts))
 
     def covers(self, case: Case, expectation: Expectation) -> bool:
         return any(self.conditions_met(case, expectation))

@@ -119,7 +119,7 @@ class Probe:
         if self.failure.kind is Kind.MISSING_ERROR and expectation.rule is not self.fixture.expectation.rule:
             return None
         (when,) = self.entry.when
-        facts = next((each for each in expectation.facts if when.holds(case, expectation.facts, each)), None)
+        facts = next(iter(when.met_by(case, expectation.facts)), None)
         return Sample.of(case, facts) if facts and self._needs <= marks(trial) else None
 
     def _may_extend(self, sample: Sample) -> bool:
