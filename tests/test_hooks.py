@@ -95,6 +95,25 @@ def test_a_transform_is_not_blamed_for_a_bug_of_its_executor(opconform, write):
     assert "the untransformed model does not get it right either" in replayed["detail"]
 
 
+def test_a_transform_is_not_blamed_where_each_executor_has_a_bug_of_its_own(opconform, write):
+    """ONNX Runtime refuses int32 axes once they are constant, and onnx.reference gets the slice wrong."""
+    write("freeze.py", "def transform_onnx(model):\n    del model.graph.input[1:]\n    return model")
+    pad = {"before": [0], "after": [1], "mode": "constant", "value": 0}
+    cut = {"starts": [-2], "ends": [-2], "axes": [0], "steps": [-1]}
+    case = {
+        "format": 1,
+        "inputs": {"x": {"dtype": "float32", "shape": [1]}},
+        "nodes": [
+            {"op": "pad", "inputs": ["x"], "args": pad, "output": "padded"},
+            {"op": "slice", "inputs": ["x"], "args": cut, "output": "cut"},
+        ],
+        "outputs": ["padded", "cut"],
+        "presentation": {"forms": ["pad.axes=overridable", "pad.parameter_type=int32"]},
+    }
+    (replayed,) = opconform("replay", write("case.json", case), "--target", "freeze.py").results["replays"]
+    assert (replayed["result"], "neither executor can be trusted" in replayed["detail"]) == ("unsupported", True)
+
+
 @pytest.mark.parametrize(
     ("edit", "kind", "words"),
     [

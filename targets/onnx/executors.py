@@ -3,7 +3,8 @@
 Every executor has bugs of its own. So the tool is at fault only if no executor gets the right result from its model.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
@@ -15,8 +16,8 @@ from onnx.reference import ReferenceEvaluator
 ort = import_module("onnxruntime") if find_spec("onnxruntime") else None
 
 
-class NoKernel(Exception):
-    """What the executors lack says nothing about the model."""
+class CannotJudge(Exception):
+    """What the executors lack or get wrong says nothing about the model."""
 
 
 def on_onnxruntime(model: Any, feeds: Mapping[str, Any]) -> Any:
@@ -33,10 +34,16 @@ def on_reference(model: Any, feeds: Mapping[str, Any]) -> Any:
         return ReferenceEvaluator(model).run(None, dict(feeds))
 
 
-def execute(model: Any, feeds: Mapping[str, Any], wanted: Sequence[Any] | None = None) -> list[Any]:
+Executor = Callable[[Any, Mapping[str, Any]], Any]
+EXECUTORS: Sequence[Executor] = (on_onnxruntime, on_reference) if ort else (on_reference,)
+
+
+def execute(
+    model: Any, feeds: Mapping[str, Any], wanted: Sequence[Any] | None = None, executors: Sequence[Executor] = EXECUTORS
+) -> list[Any]:
     """The outputs on the first executor that gives those `wanted`, or else on the first that runs the model."""
     results, errors = [], []
-    for executor in (on_onnxruntime, on_reference) if ort else (on_reference,):
+    for executor in executors:
         try:
             outputs = [np.asarray(each) for each in executor(model, feeds)]
         except Exception as error:
@@ -46,10 +53,23 @@ def execute(model: Any, feeds: Mapping[str, Any], wanted: Sequence[Any] | None =
             return outputs
         results.append(outputs)
     if not results and type(errors[0]).__name__ == "NotImplemented":
-        raise NoKernel("ONNX Runtime has no kernel for the model, and onnx.reference does not run it")
+        raise CannotJudge("ONNX Runtime has no kernel for the model, and onnx.reference does not run it")
     if not results:
         raise RuntimeError(f"the model does not run: {errors[0]}")
     return results[0]
+
+
+def witnesses(model: Any, feeds: Mapping[str, Any], wanted: Sequence[Any]) -> list[Executor]:
+    """The executors that get the model right, and so can speak against a rewrite of it."""
+    found = []
+    # ONNX Runtime infers shapes as it loads. Where that wrongly refuses a model, it may refuse any rewrite of it.
+    for executor in (on_reference,) if checker_complaint(model) else EXECUTORS:
+        with suppress(RuntimeError, CannotJudge):
+            if are_same(execute(model, feeds, executors=[executor]), wanted):
+                found.append(executor)
+    if not found:
+        raise CannotJudge("neither executor can be trusted with the untransformed model")
+    return found
 
 
 def are_same(first: Sequence[Any], second: Sequence[Any]) -> bool:

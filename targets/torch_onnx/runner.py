@@ -14,7 +14,7 @@ from torch.onnx._internal.exporter._registration import ONNXRegistry
 
 from opconform.targets.hooks.compiling.runner import CompileRunner
 from opconform.targets.hooks.runner import Hook, versions_of
-from opconform.targets.onnx.executors import NoKernel
+from opconform.targets.onnx.executors import CannotJudge
 from opconform.targets.runner import Refusal, UnsupportedError, refusals
 from opconform.targets.torch.exporting import first_error, spare_bookkeeping
 from opconform.targets.torch_onnx.calls import compile_torch
@@ -26,7 +26,7 @@ def _guard() -> Iterator[None]:
         with refusals():
             yield
     except Refusal as refusal:
-        if isinstance(refusal.__cause__, NoKernel):
+        if isinstance(refusal.__cause__, CannotJudge):
             raise UnsupportedError(str(refusal.__cause__)) from None
         raise Refusal(first_error(refusal)) from refusal  # The exporter wraps it in a page of advice.
 

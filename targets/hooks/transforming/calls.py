@@ -1,11 +1,12 @@
 """Holds a transformed model to the original."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import onnx
 
-from opconform.targets.onnx.executors import are_same, checker_complaint, execute
+from opconform.targets.onnx.executors import are_same, checker_complaint, execute, witnesses
 
 Types = Mapping[str, tuple[str, Sequence[int]]]
 """The true dtype and shape of some tensors, by name."""
@@ -36,13 +37,15 @@ def outputs_after(original: Any, transformed: Any, feeds: Mapping[str, Any], typ
     wanted, kept = execute(original, feeds), required_inputs(transformed)
     if added := [name for name in kept if name not in feeds]:
         raise BrokenModel(f"the transform added the input {added[0]!r}")
+    fed = {name: feeds[name] for name in kept}
+    with suppress(RuntimeError):
+        if are_same(outputs := execute(transformed, fed, wanted), wanted):
+            check_inputs(required_inputs(original), kept)  # A wrong result is the worse fault, so this comes last.
+            return outputs
     try:
-        outputs = execute(transformed, {name: feeds[name] for name in kept}, wanted)
+        return execute(transformed, fed, executors=witnesses(original, feeds, wanted))
     except RuntimeError as error:
         raise BrokenModel(f"after the transform, {error}") from error
-    if are_same(outputs, wanted):  # A wrong result is the worse fault, and the other must not hide it.
-        check_inputs(required_inputs(original), kept)
-    return outputs
 
 
 def required_inputs(model: Any) -> list[str]:

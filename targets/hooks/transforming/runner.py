@@ -10,7 +10,7 @@ from opconform.targets.hooks.runner import HookRunner
 from opconform.targets.hooks.running.calls import typed
 from opconform.targets.hooks.transforming.calls import BrokenModel, WrongType, outputs_after
 from opconform.targets.hooks.transforming.payload import Payload
-from opconform.targets.onnx.executors import NoKernel, execute, ort
+from opconform.targets.onnx.executors import CannotJudge, execute, ort
 from opconform.targets.outcomes import Misstated, Outcome, Refused, Unsupported
 from opconform.targets.runner import refusals
 
@@ -28,7 +28,7 @@ class TransformRunner(HookRunner):
         transformed = self.once(payload.key, lambda: self._transformed(payload.model))
         try:
             return outputs_after(original, transformed, feeds, payload.types)
-        except NoKernel as error:
+        except CannotJudge as error:
             return Unsupported(str(error))
         except WrongType as error:
             return Misstated(str(error), error.in_shape)
