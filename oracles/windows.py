@@ -84,7 +84,7 @@ def slice_traits(facts: NodeFacts) -> Iterator[str]:
     if facts.result is None:
         return
     for axis, start, end, step in zip(args["axes"], args["starts"], args["ends"], args["steps"], strict=True):
-        if max(abs(start), abs(end)) > shape[axis]:
+        if max(abs(start), abs(end)) > shape[axis] or step < 0 < start == shape[axis]:
             yield "clamped"
         first, last = (bound + shape[axis] if bound < 0 else bound for bound in (start, end))
         if (last - first) * step < 0:
