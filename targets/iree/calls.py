@@ -75,7 +75,7 @@ def run_onnx(model: bytes, feeds: Mapping[str, Any]) -> list[Any]:
 
 
 def with_sign(array: Any, output: Any) -> Any:
-    """IREE's integers are signless, and reach NumPy as signed ones. The model says which of them are unsigned."""
+    """IREE's integers are signless, and reach NumPy as signed, or as the input that they are. The model has the say."""
     stated = onnx.helper.tensor_dtype_to_np_dtype(output.type.tensor_type.elem_type)
-    is_signless = (array.dtype.kind, stated.kind) == ("i", "u") and array.itemsize == stated.itemsize
+    is_signless = {array.dtype.kind, stated.kind} == {"i", "u"} and array.itemsize == stated.itemsize
     return array.view(stated) if is_signless else array
