@@ -1,15 +1,18 @@
 """Holds a transformed model to the original."""
 
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
 import onnx
 
-from opconform.targets.onnx.executors import are_same, checker_complaint, execute, witnesses
+from opconform.targets.onnx.executors import CannotJudge, are_same, checker_complaint, execute, witnesses
 
 Types = Mapping[str, tuple[str, Sequence[int]]]
 """The true dtype and shape of some tensors, by name."""
+_BUG_OF_THE_CHECKER = r"op_type:Pad\b.*ParseData type mismatch"
+"""On record as `pad-axes-of-int32`, under onnx-inference."""
 
 
 class BrokenModel(Exception):
@@ -33,6 +36,8 @@ def outputs_after(original: Any, transformed: Any, feeds: Mapping[str, Any], typ
     check_types(transformed, feeds, types)
     # Where shape inference refuses the original, that is no doing of the transform.
     if complaint := checker_complaint(transformed, full=not checker_complaint(original)):
+        if re.search(_BUG_OF_THE_CHECKER, complaint):
+            raise CannotJudge("ONNX's shape inference refuses a Pad's int32 axes, once it knows the rank")
         raise BrokenModel(f"the transformed model fails the checker: {complaint}")
     wanted, kept = execute(original, feeds), required_inputs(transformed)
     if added := [name for name in kept if name not in feeds]:
