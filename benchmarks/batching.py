@@ -13,7 +13,13 @@ from opconform.harness.pool import TargetPool
 from opconform.harness.triage import Triage
 from opconform.suites.streams import stream_for
 
-_SAMPLES = {"onnxruntime": 250, "openvino==2026.5.1": 100, "executorch==1.6.0": 12, "executorch-xnnpack==1.6.0": 8}
+_SAMPLES = {
+    "onnxruntime": 250,
+    "openvino==2026.5.1": 100,
+    "executorch==1.6.0": 12,
+    "executorch-xnnpack==1.6.0": 8,
+    "iree==3.14.0": 8,
+}
 """How many cases of each op."""
 
 

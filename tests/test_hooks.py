@@ -48,6 +48,14 @@ def transform_onnx(model):
 """,
     "compile_torch": WRONG_AT_RANK_3 + "def compile_torch(module, inputs):\n    return lambda *x: spoil(module(*x))",
 }
+FREEZE_FED_AXES = """
+import onnx
+
+def transform_onnx(model):
+    axes = onnx.helper.make_tensor(model.graph.input[1].name, onnx.TensorProto.INT32, [1], [0])
+    model.graph.initializer.append(axes)
+    return model
+"""
 
 
 def where(x, **presentation):
@@ -112,6 +120,21 @@ def test_a_transform_is_not_blamed_where_each_executor_has_a_bug_of_its_own(opco
     }
     (replayed,) = opconform("replay", write("case.json", case), "--target", "freeze.py").results["replays"]
     assert (replayed["result"], "neither executor can be trusted" in replayed["detail"]) == ("unsupported", True)
+
+
+def test_a_transform_is_not_blamed_for_a_bug_of_the_checker(opconform, write):
+    """Shape inference reads a Pad's axes as int64, but only where they are constant."""
+    write("freeze.py", FREEZE_FED_AXES)
+    pad = {"before": [0], "after": [1], "mode": "constant", "value": 0}
+    case = {
+        "format": 1,
+        "inputs": {"x": {"dtype": "float32", "shape": [1]}},
+        "nodes": [{"op": "pad", "inputs": ["x"], "args": pad, "output": "out"}],
+        "outputs": ["out"],
+        "presentation": {"forms": ["pad.axes=fed", "pad.parameter_type=int32"]},
+    }
+    (replayed,) = opconform("replay", write("case.json", case), "--target", "freeze.py").results["replays"]
+    assert (replayed["result"], "int32 axes" in replayed["detail"]) == ("unsupported", True)
 
 
 @pytest.mark.parametrize(

@@ -17,6 +17,7 @@ from benchmarks.faults import baseline
 from opconform.cases.dtypes import ALL_DTYPES, INT32_MAX, INT64_MAX, INT64_MIN, DType
 from opconform.cases.fill import Fill, Pattern
 from opconform.cases.model import Tensor, TensorType, single
+from opconform.cases.traits import node_traits
 from opconform.oracles.evaluate import TooLargeError, expect, expected_outputs
 from opconform.oracles.rules import Stance
 
@@ -306,6 +307,12 @@ def test_gather_elements_does_not_broadcast_smaller_indices():
 def test_backward_slice_from_before_the_axis_keeps_the_first_element():
     case = single("slice", {"x": Tensor.of([1, 2, 3])}, starts=(-4,), ends=(-4,), axes=(0,), steps=(-1,))
     assert expected_outputs(case)[0].tolist() == [1]
+
+
+@pytest.mark.parametrize(("start", "step", "clamped"), [(3, -1, True), (2, -1, False), (3, 1, False)])
+def test_a_backward_slice_from_the_end_of_the_axis_is_clamped(start, step, clamped):
+    case = single("slice", {"x": Tensor.of([1, 2, 3])}, starts=(start,), ends=(0,), axes=(0,), steps=(step,))
+    assert ("clamped" in node_traits(case, expect(case).facts[0])) is clamped
 
 
 def test_constant_pad_may_crop_past_the_extent():
