@@ -58,6 +58,7 @@ TRAITS = {
     "empty-constant": "an input that is baked into the model is empty",
     "fed-parameter": "a parameter is a tensor fed at run time",
     "computed-parameter": "a parameter is the result of another node",
+    "computed-extent": "an input stems from a node whose shape depends on values, as with a fed parameter or nonzero",
     "declared": "a node states its result type",
     "invalid": "the case breaks a rule of the dialect",
     "graph": "the case has more than one node",
@@ -191,6 +192,8 @@ def _of_operands(op: Signature, case: Case, facts: NodeFacts) -> Iterator[str]:
         yield "repeated-operand"
     if len(case.nodes) > 1:
         yield "graph"
+        if not _shaped_by_values(case).isdisjoint(node.inputs):
+            yield "computed-extent"
     if node.declared:
         yield "declared"
     for name in node.references().values():
@@ -213,6 +216,15 @@ def _of_operands(op: Signature, case: Case, facts: NodeFacts) -> Iterator[str]:
                 yield "negative-index"
             if _is_extreme(least, most):
                 yield "extreme-index"
+
+
+def _shaped_by_values(case: Case) -> set[str]:
+    """The results whose extents a compiler may have to leave open, even where those of the inputs are stated."""
+    names: set[str] = set()
+    for node in case.nodes:
+        if not names.isdisjoint(node.inputs) or node.references() or not declaration(node.op).result_types:
+            names.update(node.outputs)
+    return names
 
 
 def _is_extreme(least: int, most: int) -> bool:

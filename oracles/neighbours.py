@@ -169,6 +169,12 @@ def matmul_axes(facts: NodeFacts) -> AxisMap:
     return [[*range(rank - x.rank, rank - 1), None], [*range(rank - y.rank, rank - 2), None, rank - 1]]
 
 
+def matmul_traits(facts: NodeFacts) -> Iterator[str]:
+    batches = {tensor.shape[:-2] for tensor in facts.operands if tensor.rank > 2}
+    if facts.result and len(batches) > 1:
+        yield "broadcast"
+
+
 def plainer_products(facts: NodeFacts) -> Iterator[Edit]:
     """With shorter sums."""
     x, y = (tensor.shape for tensor in facts.operands)
@@ -182,6 +188,7 @@ def plainer_products(facts: NodeFacts) -> Iterator[Edit]:
     result_types=matmul_type,
     value_rules=matmul_check,
     result_axes=matmul_axes,
+    own_traits=matmul_traits,
     plainer=plainer_products,
     plain_arguments={"x": (2, 3), "y": (3, 2)},
     family=Family.GRAPH_ONLY,

@@ -16,7 +16,7 @@ import pytest
 from benchmarks.faults import baseline
 from opconform.cases.dtypes import ALL_DTYPES, INT32_MAX, INT64_MAX, INT64_MIN, DType
 from opconform.cases.fill import Fill, Pattern
-from opconform.cases.model import Tensor, TensorType, single
+from opconform.cases.model import Case, Node, Tensor, TensorType, single
 from opconform.cases.traits import node_traits
 from opconform.oracles.evaluate import TooLargeError, expect, expected_outputs
 from opconform.oracles.rules import Stance
@@ -313,6 +313,28 @@ def test_backward_slice_from_before_the_axis_keeps_the_first_element():
 def test_a_backward_slice_from_the_end_of_the_axis_is_clamped(start, step, clamped):
     case = single("slice", {"x": Tensor.of([1, 2, 3])}, starts=(start,), ends=(0,), axes=(0,), steps=(step,))
     assert ("clamped" in node_traits(case, expect(case).facts[0])) is clamped
+
+
+@pytest.mark.parametrize(("batch", "stretched"), [((1,), True), ((2, 1), True), ((2,), False), ((), False)])
+def test_a_product_broadcasts_where_its_batches_differ(batch, stretched):
+    case = single("matmul", {"x": Tensor.of(np.ones((2, 1, 3))), "y": Tensor.of(np.ones((*batch, 3, 1)))})
+    assert ("broadcast" in node_traits(case, expect(case).facts[0])) is stretched
+
+
+@pytest.mark.parametrize(
+    ("first", "computed"),
+    [
+        (Node("nonzero", ("x",), {}, "a"), True),
+        (Node("tile", ("x",), {"repeats": "twice"}, "a"), True),
+        (Node("tile", ("x",), {"repeats": (2,)}, "a"), False),
+    ],
+)
+def test_an_extent_that_depends_on_values_is_computed_for_all_later_readers(first, computed):
+    later = Node("add", ("a", "a"), {}, "b"), Node("add", ("b", "b"), {}, "c")
+    beside = Node("add", ("x", "twice"), {}, "d")
+    case = Case({"x": Tensor.of([1, 0]), "twice": Tensor.of([2])}, (first, *later, beside), ("c", "d"))
+    found = ["computed-extent" in node_traits(case, facts) for facts in expect(case).facts]
+    assert found == [False, computed, computed, False]
 
 
 def test_constant_pad_may_crop_past_the_extent():

@@ -126,7 +126,7 @@ class When(Table):
     @property
     def needs_graph(self) -> bool:
         traits = {*self.traits, *self.any_trait}
-        return bool(self.feeds or self.reaches or traits & {"graph", "computed-parameter"})
+        return bool(self.feeds or self.reaches or traits & {"graph", "computed-parameter", "computed-extent"})
 
 
 def _operands(nodes: Sequence[NodeFacts]) -> set[str]:
