@@ -7,13 +7,13 @@ from pathlib import Path
 from opconform.cases.documents import write_atomically
 from opconform.cases.errors import InputError
 from opconform.harness.known.entries import known_failures
+from opconform.harness.model_checking import check_model
 from opconform.harness.plan import described
 from opconform.harness.planning.onnx_files import survey
 from opconform.harness.planning.settings import find_project
 from opconform.harness.planning.target import resolve
 from opconform.harness.pool import TargetPool, say
 from opconform.harness.results.folder import locked
-from opconform.model_checking import check_model
 from opconform.reports.model_report import NODES_FILE, model_summary, nodes_text, target_summary
 from opconform.reports.text import visible
 

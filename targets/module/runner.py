@@ -1,6 +1,5 @@
 """Runs a user's function module."""
 
-import importlib.util
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -16,6 +15,7 @@ from opconform.cases.dtypes import Array, DType
 from opconform.cases.model import Case, Node, Tensor, TensorType
 from opconform.cases.ops import GRAPH, OPS, SHAPE_OPS, searchable
 from opconform.cases.scope import Scope
+from opconform.targets.hooks.running.runner import HAS_BFLOAT16
 from opconform.targets.module.calls import OVERWROTE, contents
 from opconform.targets.module.guard import guard
 from opconform.targets.module.hooks import runner_class, runner_of
@@ -23,9 +23,6 @@ from opconform.targets.module.inspection import HOOKS, Offer
 from opconform.targets.module.loading import loaded
 from opconform.targets.outcomes import Crashed, Decision, OurError, Outcome, Outputs, Refused, Unsupported
 from opconform.targets.runner import Ended, Runner, UnavailableError, as_array, as_outcome
-
-# Imported here, where it is not on the clock of the first bfloat16 case.
-_HAS_BFLOAT16 = bool(importlib.util.find_spec("ml_dtypes") and importlib.import_module("ml_dtypes"))
 
 
 class _OwnBytes(bytes):
@@ -108,7 +105,7 @@ class ModuleRunner(Runner):
 
     def _why_not(self, case: Case, types: Mapping[str, TensorType]) -> str:
         tensors = (*case.inputs.values(), *types.values())
-        if not (_HAS_BFLOAT16 or self.decides) and any(each.dtype is DType.BFLOAT16 for each in tensors):
+        if not (HAS_BFLOAT16 or self.decides) and any(each.dtype is DType.BFLOAT16 for each in tensors):
             return "bfloat16 needs ml_dtypes in the module's environment"
         if self.offer.defines == "run" and any(each.is_placed for each in case.inputs.values()):
             return "run(case) lays out its inputs itself"

@@ -10,7 +10,8 @@ from opconform.targets.hooks.running.calls import listed, typed
 from opconform.targets.onnx.feeds import Feeds
 from opconform.targets.runner import UnsupportedError, as_array
 
-_HAS_BFLOAT16 = bool(find_spec("ml_dtypes") and import_module("ml_dtypes"))
+# Imported here, where it is not on the clock of the first bfloat16 case.
+HAS_BFLOAT16 = bool(find_spec("ml_dtypes") and import_module("ml_dtypes"))
 
 
 class Payload(NamedTuple):
@@ -23,7 +24,7 @@ class Payload(NamedTuple):
 
 class RunRunner(HookRunner):
     def run(self, payload: Payload) -> Sequence[Any]:
-        if payload.has_bfloat16 and not _HAS_BFLOAT16:
+        if payload.has_bfloat16 and not HAS_BFLOAT16:
             raise UnsupportedError("bfloat16 needs ml_dtypes in the module's environment")
         outputs = self.outputs(payload, typed(payload.feeds.arrays(), payload.feeds.bfloat16))
         if outputs is None or isinstance(outputs, Mapping):
