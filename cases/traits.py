@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from math import prod
 from typing import Any
 
@@ -120,6 +120,13 @@ class NodeFacts:
         """The first input whose elements move to the result."""
         return OPS[self.node.op].data(self.operands)[0] if self.operands else self.result
 
+    @cached_property
+    def own_traits(self) -> frozenset[str]:
+        """Those that do not depend on the rest of its case."""
+        op = declaration(self.node.op)
+        declared = op.own_traits(self) if op.own_traits else ()
+        return frozenset((*_of_shapes(op, self), *_of_parameters(op, self), *_of_operands(op, self), *declared))
+
 
 def case_traits(case: Case, facts: Sequence[NodeFacts]) -> frozenset[str]:
     return frozenset().union(*(node_traits(case, node) for node in facts))
@@ -127,10 +134,7 @@ def case_traits(case: Case, facts: Sequence[NodeFacts]) -> frozenset[str]:
 
 def node_traits(case: Case, facts: NodeFacts) -> frozenset[str]:
     """The traits of one node, with those of the way in which its case is presented."""
-    op = declaration(facts.node.op)
-    own = op.own_traits(facts) if op.own_traits else ()
-    general = (*_of_shapes(op, facts), *_of_parameters(op, facts), *_of_operands(op, case, facts))
-    return frozenset((*general, *own, *_of_presentation(case, facts.node)))
+    return facts.own_traits.union(_of_sources(case, facts.node), _of_presentation(case, facts.node))
 
 
 def _of_shapes(op: Signature, facts: NodeFacts) -> Iterator[str]:
@@ -184,20 +188,14 @@ def _of_parameters(op: Signature, facts: NodeFacts) -> Iterator[str]:
             yield "unsorted-axes"
 
 
-def _of_operands(op: Signature, case: Case, facts: NodeFacts) -> Iterator[str]:
+def _of_operands(op: Signature, facts: NodeFacts) -> Iterator[str]:
     node = facts.node
     if len(node.inputs) >= 5:
         yield "many-operands"
     if len(set(node.inputs)) < len(node.inputs):
         yield "repeated-operand"
-    if len(case.nodes) > 1:
-        yield "graph"
-        if not _shaped_by_values(case).isdisjoint(node.inputs):
-            yield "computed-extent"
     if node.declared:
         yield "declared"
-    for name in node.references().values():
-        yield "fed-parameter" if name in case.inputs else "computed-parameter"
     given = [tensor for tensor in facts.operands if isinstance(tensor, Tensor)]
     if constants := sum(tensor.constant for tensor in given):
         yield "constant"
@@ -216,6 +214,15 @@ def _of_operands(op: Signature, case: Case, facts: NodeFacts) -> Iterator[str]:
                 yield "negative-index"
             if _is_extreme(least, most):
                 yield "extreme-index"
+
+
+def _of_sources(case: Case, node: Node) -> Iterator[str]:
+    if len(case.nodes) > 1:
+        yield "graph"
+        if not _shaped_by_values(case).isdisjoint(node.inputs):
+            yield "computed-extent"
+    for name in node.references().values():
+        yield "fed-parameter" if name in case.inputs else "computed-parameter"
 
 
 def _shaped_by_values(case: Case) -> set[str]:

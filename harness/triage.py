@@ -198,7 +198,8 @@ class Triage:
         def is_covered(near: Trial) -> bool:
             return any(each.entry.covers(near.case, near.expectation) for each in left)
 
-        outside = (self.tester.prepare_like(trial, case) for case in nearest_outside(self.tester, trial, is_covered))
+        nearest = nearest_outside(self.tester, trial, is_covered, _WAYS_OUT)
+        outside = (self.tester.prepare_like(trial, case) for case in nearest)
         tried = list(islice((each for each in outside if each.payloads), _WAYS_OUT))
         yield tried
         still_failing = [each for each in tried if any(map(known.entry.has_symptom, each.verdict.failures))]

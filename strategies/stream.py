@@ -37,7 +37,7 @@ _SEQUENCE_EVERY = 3
 _CROWDED, _CROWD = "crowded", 12
 """A compiler pays for each input, so a case with more than that is dear to all of them."""
 _FOREIGN = "foreign dtype"
-_DEAR_EVERY = 60
+_DEAR_EVERY, _MOST_DEAR = 60, 2
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class Stream:
     """How many cases a chunk has. Fewer than `POOL` are the most different of that many."""
     focus: Focus = NO_FOCUS
     dear: frozenset[str] = frozenset()
-    """Traits that only one of those picks in `_DEAR_EVERY` may have, each."""
+    """Traits that only one of those picks in `_DEAR_EVERY` may have, each, and at most `_MOST_DEAR` in a chunk."""
 
     def chunk(self, number: int, most: int = POOL) -> Sequence[Case]:
         """Its first `most` cases."""
@@ -135,7 +135,7 @@ def _rations(stream: Stream, number: int) -> dict[object, int]:
     rations: dict[object, int] = {}
     for way in (*stream.dear, _CROWDED, _FOREIGN):
         before = crc32(f"{stream.seed} {stream.op} {way}".encode()) + number * stream.picks
-        rations[way] = (before + stream.picks) // _DEAR_EVERY - before // _DEAR_EVERY
+        rations[way] = min((before + stream.picks) // _DEAR_EVERY - before // _DEAR_EVERY, _MOST_DEAR)
     return rations
 
 

@@ -31,20 +31,21 @@ def batches():
 
 
 def test_batches_are_even(batches):
-    assert [len(each) for each in batches.of(trials(21))] == [7, 7, 7]
+    assert [len(each) for groups in batches.rounds(trials(21)) for each in groups] == [7, 7, 7]
 
 
 @pytest.mark.parametrize(
     ("outcome", "shares"),
     [(Outputs(()), True), (Refused("no", early=True), True), (Refused("no"), False), (Crashed("died"), False)],
 )
-def test_a_suspect_runs_alone_until_its_like_have_proved_harmless(batches, outcome, shares):
+def test_a_few_suspects_run_alone_and_the_rest_share_if_those_were_harmless(batches, outcome, shares):
     batches.suspicions = lambda trial: ["a bug"]
-    first = batches.of(trials(10))
-    assert len(first) == 10
-    for at, (trial,) in enumerate(first):
+    rounds = batches.rounds(trials(10))
+    scouts = next(rounds)
+    assert len(scouts) == 4
+    for at, (trial,) in enumerate(scouts):
         batches.learn(replace(trial, outcome=Outputs(()) if at else outcome))
-    assert len(batches.of(trials(10))) == (1 if shares else 10)
+    assert list(map(len, next(rounds))) == ([6] if shares else [1] * 6)
 
 
 def test_dear_cases_are_rationed_and_spread_over_chunks_by_the_seed():

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from itertools import islice
+from itertools import filterfalse, islice
 
 from opconform.cases.arguments import Element, NewShape
 from opconform.cases.dtypes import ALL_DTYPES, DType
@@ -98,10 +98,13 @@ def _boundaries(trial: Trial) -> frozenset[str]:
     return trial.traits.union(marks(trial).spelled())
 
 
-def nearest_outside(tester: Tester, trial: Trial, is_inside: Callable[[Trial], bool]) -> list[Case]:
+def nearest_outside(
+    tester: Tester, trial: Trial, is_inside: Callable[[Trial], bool], enough: int | None = None
+) -> list[Case]:
     """The nearest cases outside a region, one for each way out of it, the most alike first. None has run.
 
-    Each breaks the same rule as the given one, if any, and stands on no further boundary.
+    Each breaks the same rule as the given one, if any, and stands on no further boundary. With `enough`, it looks at
+    that many more of a move's cases after one has got out, and repeats no move once it has that many ways.
     """
     had, allowed = _boundaries(trial), causes_among(trial.traits, trial.expectation)
 
@@ -116,18 +119,26 @@ def nearest_outside(tester: Tester, trial: Trial, is_inside: Callable[[Trial], b
                 yield step
 
     ways_out: dict[frozenset[str], Case] = {}
+
+    def leave_by(near: Iterator[Trial]) -> Trial | None:
+        """Notes the ways out among them. If there is none, gives the most alike, to go on from."""
+        inside = []
+        for step in near:
+            if is_inside(step):
+                inside.append(step)
+                continue
+            for each in (step, *filterfalse(is_inside, islice(near, enough))):
+                ways_out.setdefault(had - _boundaries(each), each.case)
+            return None
+        return min(inside, key=lambda step: len(had - _boundaries(step)), default=None)
+
     for move in _MOVES:
         start, seen = trial, [trial.case]
         for _ in range(_STEPS):  # One step may not be enough: a slice can run backwards on several axes.
-            near = [(had - _boundaries(step), step) for step in steps(start, move) if step.case not in seen]
-            got_out = False
-            for lost, step in near:
-                if not (got_out and lost in ways_out) and not is_inside(step):
-                    ways_out.setdefault(lost, step.case)
-                    got_out = True
-            if got_out or not near or move is _other_dtypes:
+            further = leave_by(step for step in steps(start, move) if step.case not in seen)
+            if further is None or move is _other_dtypes or (enough and len(ways_out) >= enough):
                 break
-            start = min(near, key=lambda each: len(each[0]))[1]
+            start = further
             seen.append(start.case)
     shortest = [lost for lost in ways_out if not any(other and other < lost for other in ways_out)]
     return [ways_out[lost] for lost in sorted(ways_out, key=lambda lost: (lost not in shortest, len(lost)))]

@@ -1,13 +1,13 @@
 """Decides which cases share a batch. A case that takes its batch down costs about as much as 25 that run alone."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 
 from opconform.harness.judging.trial import Trial
 from opconform.targets.adapter import Adapter
 from opconform.targets.outcomes import Crashed, Hung, OurError, Refused, Unsupported
 
-_PROBATION = 8
+_PROBATION = 4
 _COST_OF_A_BREAK = 25
 
 
@@ -24,11 +24,26 @@ class Batches:
         self._credit: Counter[Hashable] = Counter()
         self._gaps: set[Hashable] = set()
 
-    def of(self, trials: Sequence[Trial]) -> list[list[Trial]]:
+    def rounds(self, trials: Sequence[Trial]) -> Iterator[list[list[Trial]]]:
+        """The groups to run. A few suspects go first, so run each round before asking for the next."""
+        for trial in trials:
+            trial.suspicions = tuple(self.suspicions(trial)) if self._key(trial) is not None else ()
+        owed = Counter({each: _PROBATION - self._credit[each] for trial in trials for each in trial.suspicions})
+        scouts, others = [], []
+        for trial in trials:
+            if any(0 < owed[each] <= _PROBATION for each in trial.suspicions):
+                owed.subtract(trial.suspicions)
+                scouts.append([trial])
+            else:
+                others.append(trial)
+        yield scouts
+        yield self._grouped(others)
+
+    def _grouped(self, trials: Sequence[Trial]) -> list[list[Trial]]:
         together: dict[Hashable, list[Trial]] = defaultdict(list)
         apart = []
         for trial in trials:
-            if (key := self._key(trial)) is None:
+            if (key := self._key(trial)) is None or any(self._credit[each] < _PROBATION for each in trial.suspicions):
                 apart.append([trial])
             else:
                 together[key].append(trial)
@@ -44,10 +59,7 @@ class Batches:
             return None
         if not adapter.batches_refusals and (trial.expectation.rule or not self._gaps.isdisjoint(_kernels(trial))):
             return None
-        if (key := adapter.batch_key(trial.payloads[-1])) is None:
-            return None
-        trial.suspicions = tuple(self.suspicions(trial))
-        return key if all(self._credit[each] >= _PROBATION for each in trial.suspicions) else None
+        return adapter.batch_key(trial.payloads[-1])
 
     def learn(self, trial: Trial) -> None:
         """From a case that has run."""

@@ -212,10 +212,21 @@ class Tester:
         yield from (trial for trial in trials if not trial.payloads)
         spoiling = {id(trial): trial for trial in trials if trial.payloads and self.may_spoil(trial)}
         ordinary = [trial for trial in trials if trial.payloads and id(trial) not in spoiling]
-        groups = [[trial] for trial in ordinary] if alone else self.batches.of(ordinary)
+        for groups in [[[trial] for trial in ordinary]] if alone else self.batches.rounds(ordinary):
+            if groups:
+                yield from self._run_groups(groups, timeout or self.timeout, until)
+                if time.time() > until:
+                    break
+        for trial in spoiling.values():
+            ((group, reply),) = self._replies([[trial]], timeout or self.timeout)
+            self._settle(group, reply)
+            self._retire_worker()
+            yield trial
+
+    def _run_groups(self, groups: Sequence[list[Trial]], timeout: float, until: float) -> Generator[Trial]:
         broken: list[tuple[list[Trial], Reply]] = []
         began, count = time.monotonic(), 0
-        with closing(self._replies(groups, timeout or self.timeout)) as replies:
+        with closing(self._replies(groups, timeout)) as replies:
             for group, reply in replies:
                 if len(group) > 1 and not isinstance(reply.outcomes, list):
                     broken.append((group, reply))
@@ -224,16 +235,10 @@ class Tester:
                 count += len(group)
                 if time.time() > until:
                     break
-        if count:
-            pace = (time.monotonic() - began) / count
-            self.seconds_per_case = min(pace, 2 * self.seconds_per_case or inf)
+        pace = (time.monotonic() - began) / count
+        self.seconds_per_case = min(pace, 2 * self.seconds_per_case or inf)
         for group, reply in broken:
-            yield from self._split(group, reply, timeout or self.timeout)
-        for trial in spoiling.values():
-            ((group, reply),) = self._replies([[trial]], timeout or self.timeout)
-            self._settle(group, reply)
-            self._retire_worker()
-            yield trial
+            yield from self._split(group, reply, timeout)
 
     def check(self, case: Case, *, fresh: bool = False, timeout: float | None = None, any_dtype: bool = False) -> Trial:
         """Runs one case by itself; with `fresh`, in a worker that has run nothing."""

@@ -114,12 +114,12 @@ class ExecuTorch(ExecuTorchRelease):
     ops = SEARCHES
     examples = 48
     slow = True
-    picks = 120
+    picks = 240
     dear = ("non-contiguous", "int32-indices", "sequence")
-    batch = 40
+    batch = 48
 
     _facts: ClassVar = {
-        "Lowering": "to_edge_transform_and_lower, with no partitioner",
+        "Lowering": "to_edge, with no delegate",
         "Runs on": "executorch.runtime, with one thread",
     }
     _prologue = ""

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from executorch.exir import to_edge_transform_and_lower
+from executorch.exir import to_edge
 from executorch.runtime import Runtime
 
 
 def lower_to_portable(program: Any) -> Any:
-    return to_edge_transform_and_lower(program)
+    return to_edge(program)
 
 
 def load_on_runtime(edge: Any) -> Callable[[Sequence[Any]], Any]:

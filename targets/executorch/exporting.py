@@ -18,7 +18,7 @@ from opconform.targets.executorch.payload import Payload
 from opconform.targets.outcomes import Outcome, Outputs
 from opconform.targets.runner import DeclinedError, Refusal, Runner, UnsupportedError, refusals, root_of
 from opconform.targets.torch.calls import to_bits
-from opconform.targets.torch.exporting import first_error, spare_bookkeeping
+from opconform.targets.torch.exporting import code_on_demand, first_error, spare_bookkeeping
 from opconform.targets.torch.model import Model
 from opconform.targets.torch.tensors import from_torch, load_function, to_torch
 
@@ -102,7 +102,8 @@ class ExportingRunner(Runner):
         if not all(isinstance(payload, Payload) for payload in payloads):
             return super().run_batch(payloads)
         try:
-            return self._run_together(payloads)
+            with code_on_demand():
+                return self._run_together(payloads)
         except UnsupportedError as error:
             raise Refusal(str(error)) from error
 

@@ -1,7 +1,11 @@
 """OpenVINO: its ONNX frontend and its CPU plugin."""
 
 from collections.abc import Hashable, Sequence
+from functools import cache
+from itertools import count
 from typing import ClassVar
+
+import onnx
 
 from opconform.cases.dtypes import REAL_DTYPES, DType
 from opconform.cases.files import original_model
@@ -10,8 +14,8 @@ from opconform.cases.scope import Scope
 from opconform.targets.adapter import Adapter, Description, Job, Reproducer
 from opconform.targets.onnx.description import describe_model
 from opconform.targets.onnx.forms import FORMS
-from opconform.targets.onnx.lowering import GRAPH_OPS, OPSETS, SEARCHES, dtypes_in_onnx, lower
-from opconform.targets.openvino.payload import CONFIG, Payload, share_a_model
+from opconform.targets.onnx.lowering import GRAPH_OPS, OPSETS, SEARCHES, dtypes_in_onnx, lower, lower_with_part
+from opconform.targets.openvino.payload import CONFIG, Payload, joined, read_together, share_a_model
 from opconform.targets.runner import UnsupportedError
 from opconform.targets.scripts import standalone
 
@@ -91,16 +95,23 @@ class OpenVino(Adapter):
     )
     examples = 400
     slow = True
-    picks = 200
+    picks = 240
     dear = ("sequence",)
-    batch = 100
+    batch = 120
+
+    _numbers = count()
 
     def dtypes_of(self, op: str) -> tuple[DType, ...]:
         return dtypes_in_onnx(op, self.scope)
 
     def prepare(self, job: Job) -> Payload:
-        case, lowered = job.case, lower(job)
-        return Payload(*lowered, lowered.key, _as_tensors(case), _has_open_rank(case), _batch_key(job))
+        return self._payload(job, f"case{next(self._numbers)}_")
+
+    def _payload(self, job: Job, prefix: str) -> Payload:
+        case, key = job.case, _batch_key(job)
+        lowered, part = (lower(job), b"") if key is None else lower_with_part(job, prefix)
+        alone = Payload(*lowered, lowered.key, _as_tensors(case), _has_open_rank(case), key, len(case.outputs))
+        return alone._replace(header=_header(case.presentation.opset), part=part, prefix=prefix)
 
     def batch_key(self, payload: Payload) -> Hashable:
         return payload.batch_key
@@ -123,24 +134,29 @@ class OpenVino(Adapter):
         return Reproducer(standalone(source), {"model.onnx": model})
 
     def batch_reproducer(self, jobs: Sequence[Job]) -> Reproducer:
-        payloads = [self.prepare(job) for job in jobs]
+        payloads = [self._payload(job, f"case{at}_") for at, job in enumerate(jobs)]
         if not share_a_model(payloads):
             raise UnsupportedError("the cases share no model")
-        files = {f"model{at}.onnx": each.model for at, each in enumerate(payloads)}
+        files = {f"model{at}.onnx": joined(group) for at, group in enumerate(read_together(payloads))}
         source = _BATCH_SCRIPT.format(
             files=list(files),
             config=CONFIG,
             as_tensors=payloads[0].as_tensors,
-            feeds=" | ".join(each.feeds.source(f"inputs[{at}]", f"case{at}_") for at, each in enumerate(payloads)),
+            feeds=" | ".join(each.feeds.source(f"inputs[{at}]", each.prefix) for at, each in enumerate(payloads)),
             count=len(jobs[-1].case.outputs),
         )
         return Reproducer(standalone(source), files)
 
 
+@cache
+def _header(opset: int) -> bytes:
+    return bytes(onnx.ModelProto(opset_import=[onnx.helper.make_opsetid("", opset)]).SerializeToString())
+
+
 def _batch_key(job: Job) -> Hashable:
     """What sends a whole model down another path of the plugin: how it is called, an open shape, quantization."""
     case = job.case
-    if original_model(case):
+    if original_model(case) or job.in_sequence:
         return None
     is_static = case.presentation.extents is Extents.STATIC and case.parameter_names().isdisjoint(case.fed())
     is_quantized = any(".quantized=" in form for form in case.presentation.forms)

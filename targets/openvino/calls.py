@@ -10,19 +10,9 @@ OVERWROTE = "the inference wrote into an input"
 
 
 def side_by_side(models: Sequence[Any]) -> Any:
-    """One model with all of their graphs. Every name in each gets `prefix` of its position."""
-    for position, model in enumerate(models):
-        for node in model.get_ops():
-            node.friendly_name = prefix(position) + node.friendly_name
-        ports = (*model.inputs, *model.outputs)
-        for port, names in [(port, port.get_names()) for port in ports]:
-            port.get_tensor().set_names({prefix(position) + name for name in names})
+    """One model with all of their graphs, which have no name in common."""
     results = [each for model in models for each in model.get_results()]
     return ov.Model(results, [each for model in models for each in model.get_parameters()])
-
-
-def prefix(position: int) -> str:
-    return f"case{position}_"
 
 
 class Model:

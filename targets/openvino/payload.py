@@ -19,9 +19,28 @@ class Payload(NamedTuple):
     has_open_rank: bool
     batch_key: Hashable
     """Cases that agree on this share a model, unless it is None."""
+    outputs: int
+    header: bytes = b""
+    """A model of its opset and nothing else. Protobuf merges messages that follow one another."""
+    part: bytes = b""
+    """Its graph, with `prefix` before every name."""
+    prefix: str = ""
 
 
 def share_a_model(payloads: Sequence[object]) -> bool:
     """Cases that come together and do not are a failure's history, and run one by one."""
     keys = {each.batch_key if isinstance(each, Payload) else None for each in payloads}
     return len(keys) == 1 and None not in keys
+
+
+def read_together(payloads: Sequence[Payload]) -> list[list[Payload]]:
+    """Those that make one ONNX model each, with the last case last. A rank that may be open is looked at alone."""
+    groups: dict[Hashable, list[Payload]] = {}
+    for each in payloads:
+        key = each.prefix if each.has_open_rank else each.header
+        groups[key] = [*groups.pop(key, ()), each]
+    return list(groups.values())
+
+
+def joined(group: Sequence[Payload]) -> bytes:
+    return b"".join([group[0].header, *(each.part for each in group)])

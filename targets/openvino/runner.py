@@ -11,8 +11,8 @@ import openvino as ov
 
 from opconform.cases.dtypes import DType
 from opconform.cases.model import Tensor
-from opconform.targets.openvino.calls import OVERWROTE, Model, prefix, side_by_side
-from opconform.targets.openvino.payload import CONFIG, Payload, share_a_model
+from opconform.targets.openvino.calls import OVERWROTE, Model, side_by_side
+from opconform.targets.openvino.payload import CONFIG, Payload, joined, read_together, share_a_model
 from opconform.targets.outcomes import Outcome, Outputs
 from opconform.targets.runner import (
     DeclinedError,
@@ -44,7 +44,7 @@ class OpenVinoRunner(Runner):
 
     def run(self, payload: Payload) -> Outcome:
         def compiled() -> Model:
-            return Model(self.core, self._read(payload), CONFIG, as_tensors=payload.as_tensors)
+            return Model(self.core, self._read(payload.model), CONFIG, as_tensors=payload.as_tensors)
 
         given = payload.feeds.arrays()
         with _errors(payload.has_open_rank):
@@ -54,35 +54,34 @@ class OpenVinoRunner(Runner):
         return _outcome(_typed(arrays, model), overwrote=bool(model.overwritten))
 
     def run_batch(self, payloads: Sequence[Payload]) -> list[Outcome]:
-        """Compiling costs ten times as much for a model as for a node. The frontend still reads each case by itself."""
+        """Reading and compiling each cost ten times as much for a model as for a node."""
         if not share_a_model(payloads):
             return super().run_batch(payloads)
-        models = {at: model for at, payload in enumerate(payloads) if (model := self._to_share(payload))}
-        together = self._run_together(list(models.values()), [payloads[at] for at in models])
-        outcomes = dict(zip(models, together, strict=True))
-        return [outcomes.get(at) or self.attempt(payload) for at, payload in enumerate(payloads)]
+        read = [each for group in read_together(payloads) for each in self._to_share(group)]
+        sharing = [payload for _, group in read for payload in group]
+        together = self._run_together([model for model, _ in read], sharing)
+        outcomes = {payload.prefix: outcome for payload, outcome in zip(sharing, together, strict=True)}
+        return [outcomes.get(payload.prefix) or self.attempt(payload) for payload in payloads]
 
-    def _read(self, payload: Payload) -> Any:
+    def _read(self, model: bytes) -> Any:
         with refusals(EarlyRefusal):
-            return self.core.read_model(payload.model)
+            return self.core.read_model(model)
 
-    def _to_share(self, payload: Payload) -> Any:
-        """None for a model that is refused, or that has a tensor of unknown rank, which the plugin mostly refuses."""
+    def _to_share(self, group: Sequence[Payload]) -> list[tuple[Any, Sequence[Payload]]]:
+        """Models, each with its cases. Left out is a case that is refused, or that has a tensor of unknown rank, which
+        the plugin mostly refuses."""
         try:
-            model = self._read(payload)
+            model = self._read(joined(group))
         except Refusal:
-            return None
-        ports = (port for node in model.get_ops() for port in node.outputs()) if payload.has_open_rank else ()
-        return None if any(port.get_partial_shape().rank.is_dynamic for port in ports) else model
+            half = len(group) // 2
+            return self._to_share(group[:half]) + self._to_share(group[half:]) if half else []
+        ports = (port for node in model.get_ops() for port in node.outputs()) if group[0].has_open_rank else ()
+        return [] if any(port.get_partial_shape().rank.is_dynamic for port in ports) else [(model, group)]
 
     def _run_together(self, models: Sequence[Any], payloads: Sequence[Payload]) -> Iterator[Outcome]:
         if not models:
             return
-        feeds = [
-            {prefix(at) + name: array for name, array in each.feeds.arrays().items()}
-            for at, each in enumerate(payloads)
-        ]
-        counts = [len(model.outputs) for model in models]
+        feeds = [{each.prefix + name: array for name, array in each.feeds.arrays().items()} for each in payloads]
         try:
             with _errors(open_rank=False):
                 model = Model(self.core, side_by_side(models), CONFIG, as_tensors=payloads[0].as_tensors)
@@ -90,8 +89,9 @@ class OpenVinoRunner(Runner):
         except DeclinedError as error:
             raise Refusal(error.said) from error
         results = iter(_typed(arrays, model))
-        for given, count in zip(feeds, counts, strict=True):
-            yield _outcome(list(islice(results, count)), overwrote=not given.keys().isdisjoint(model.overwritten))
+        for given, payload in zip(feeds, payloads, strict=True):
+            own = list(islice(results, payload.outputs))
+            yield _outcome(own, overwrote=not given.keys().isdisjoint(model.overwritten))
 
 
 def _typed(arrays: Sequence[Any], model: Model) -> list[Any]:

@@ -2,10 +2,14 @@
 
 import gc
 import re
-import typing
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
+from typing import Any
+from unittest.mock import patch
 
 import torch._export.utils
+import torch.export.exported_program
 import torch.fx.config
 import torch.fx.traceback
 
@@ -22,12 +26,34 @@ def first_error(error: BaseException) -> str:
 def spare_bookkeeping() -> None:
     """Takes out work that has no bearing on what is exported, and is over half of the cost. Reproducers leave it in."""
     # Each lowering looks up every C++ operator about a hundred times over.
-    if look_up := getattr(torch._export.utils, "_materialize_cpp_cia_ops", None):
-        torch._export.utils._materialize_cpp_cia_ops = cache(look_up)
-    # It registers kernels by the thousand, and each evaluates an annotation, which only `typing` caches.
-    torch._ops.Callable = typing.Callable
+    for name in ("_materialize_cpp_cia_ops", "_is_preservable_cia_op"):
+        if look_up := getattr(torch._export.utils, name, None):
+            setattr(torch._export.utils, name, cache(look_up))
+    # It registers a kernel for each of 500 operators on each of a dozen kinds of device. A trace meets two kinds.
+    for name in ("_AUTOGRAD_ALIAS_BACKEND_KEYS_TO_OVERRIDE", "_BACKEND_KEYS_TO_OVERRIDE"):
+        keys = getattr(torch.export.exported_program, name, [])
+        keys[:] = [key for key in keys if key.name.endswith(("CPU", "Meta"))]
     # Each pass records where every node was made, and copies the record of all passes before it.
     torch.fx.config.do_not_emit_stack_traces = True
     if record := getattr(torch.fx.traceback, "NodeSource", None):
         record.__deepcopy__ = lambda self, memo: self
-    gc.set_threshold(100_000)  # Graphs are full of cycles, and live until their batch ends.
+    gc.set_threshold(1_000_000)  # Graphs are full of cycles, and live until their batch ends.
+
+
+@contextmanager
+def code_on_demand() -> Iterator[None]:
+    """Passes write a graph out as Python some seventy times in one lowering. This waits until the code is called."""
+    recompile = torch.fx.GraphModule.recompile
+
+    def forward(module: Any, *args: Any, **kwargs: Any) -> Any:
+        recompile(module)
+        return module.forward(*args, **kwargs)
+
+    def postponed(module: Any) -> Any:
+        if hasattr(module.graph._codegen, "pytree_info"):  # Its signature is read, and not only called.
+            return recompile(module)
+        type(module).forward, module._code = forward, ""  # Each module has a class of its own.
+        return None
+
+    with patch.object(torch.fx.GraphModule, "recompile", postponed):
+        yield

@@ -60,9 +60,9 @@ class Tvm(Adapter):
         optional_parameters=True,
         sequences=True,
     )
-    examples = 36
+    examples = 48
     slow = True
-    picks = 12
+    picks = 16
     dear = ("sequence",)
     screens = True
     timeout = 20.0
