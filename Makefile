@@ -24,7 +24,7 @@ install: .venv/linked-$(FILES)
 	touch $@
 
 test: install
-	$(BIN)/pytest -n auto -m 'not releases' $(ARGS)
+	$(BIN)/pytest -n auto --dist worksteal -m 'not releases' $(ARGS)
 
 test-releases: install
 	$(BIN)/pytest -n auto --dist loadfile -m releases $(ARGS)

@@ -17,7 +17,11 @@ from opconform import Scope
 from opconform.harness.planning.cache import cache_folder
 from opconform.strategies.stream import Stream
 
-_PRELOADED = ("cli", "commands.run", "commands.replay", "commands.promote", "suites.searching", "targets.onnx.lowering")
+_PRELOADED = (
+    "cli",
+    *(f"commands.{name}" for name in ("run", "replay", "promote", "export", "report")),
+    *(f"targets.{name}" for name in ("onnx.lowering", "module.adapter", "native.adapter", "onnxruntime.adapter")),
+)
 _MOST_SECONDS = 900
 
 
@@ -41,7 +45,7 @@ if __name__ == "__main__":
     for name in templates.list_templates(["html"]):
         templates.get_template(name)
     set_hypothesis_home_dir(cache_folder() / "hypothesis")
-    Stream("tile", 0, Scope()).chunk(0, 1)  # The first draw makes Hypothesis read every module for constants.
+    Stream("tile", 0, Scope()).chunk(0, 50)  # The first draws make Hypothesis read every module for constants.
     set_hypothesis_home_dir(None)
     gc.freeze()
     for line in sys.stdin:

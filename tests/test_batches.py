@@ -40,9 +40,9 @@ def test_batches_are_even(batches):
 )
 def test_a_few_suspects_run_alone_and_the_rest_share_if_those_were_harmless(batches, outcome, shares):
     batches.suspicions = lambda trial: ["a bug"]
-    rounds = batches.rounds(trials(10))
+    rounds = batches.rounds(trials(14))
     scouts = next(rounds)
-    assert len(scouts) == 4
+    assert len(scouts) == 8
     for at, (trial,) in enumerate(scouts):
         batches.learn(replace(trial, outcome=Outputs(()) if at else outcome))
     assert list(map(len, next(rounds))) == ([6] if shares else [1] * 6)

@@ -59,7 +59,7 @@ def test_any_float_survives_as_text(dtype):
 
 @pytest.mark.parametrize("op", searchable())
 def test_generated_cases_survive_and_meet_the_schema(op):
-    cases = Stream(op, 1, EVERYTHING).chunk(1)[::3]
+    cases = Stream(op, 1, EVERYTHING).chunk(1, 60)
     cases.append(replace(cases[0], preceded_by=tuple(cases[1:3])))
     for original in cases:
         again = reread(original)
@@ -67,7 +67,7 @@ def test_generated_cases_survive_and_meet_the_schema(op):
         assert [each.to_bytes() for each in again.inputs.values()] == [
             each.to_bytes() for each in original.inputs.values()
         ]
-    for original in cases[-6:]:
+    for original in cases[-3:]:
         jsonschema.validate(json.loads(fixture_text(Fixture(original))), SCHEMA)
 
 

@@ -132,7 +132,7 @@ def test_a_target_that_takes_the_plain_case_cannot_decline_a_boundary(write, tmp
 
 def test_a_hang_that_starts_as_the_budget_ends_is_confirmed(opconform, write):
     module = write("k.py", buggy("tile", "if out.ndim >= 2: time.sleep(999)"))
-    times = ("--budget", "5s", "--timeout", 5)  # Room for a slow start; the hang still shows after the budget.
+    times = ("--budget", "3s", "--timeout", 3)  # Room for a slow start; the hang still shows after the budget.
     ran = opconform("run", "--target", module, "--op", "tile", "--no-regressions", *times)
     assert (ran.status, [each["kind"] for each in ran.findings]) == (1, ["hang"]), ran
 

@@ -65,7 +65,7 @@ def test_damaged_results_are_refused(opconform, write, text, message):
 
 def test_a_budget_reaches_every_search_and_its_findings_repeat(opconform, write):
     module = write("k.py", WRONG_AT_RANK_5)
-    ran = opconform("run", "--target", module, *TWO_OPS, "--op", "pad", "--budget", "12s", "-n", 2)
+    ran = opconform("run", "--target", module, *TWO_OPS, "--op", "pad", "--budget", "8s", "-n", 2)
     assert ran.results["complete"], ran
     assert all(cell["cases"] for cell in ran.results["cells"])
     assert opconform("replay", ran.path(ran.new[0]), "--target", module, "--out", "again").status == 1
@@ -155,7 +155,7 @@ def test_a_stopped_run_keeps_its_findings_and_leaves_no_child(write, tmp_path, h
     starts_a_child = "\nimport subprocess; subprocess.Popen(['sleep', '999'])"
     write("k.py", WRONG_AT_RANK_5 + starts_a_child)
     workers = "2" if how in ("SIGTERM", "worker") else "0"
-    arguments = ["--target", "k.py", "--op", "transpose", "--budget", "12s" if how == "worker" else "1h", "-n", workers]
+    arguments = ["--target", "k.py", "--op", "transpose", "--budget", "8s" if how == "worker" else "1h", "-n", workers]
     process = psutil.Popen(
         [sys.executable, "-m", "opconform", "run", *arguments], cwd=tmp_path, stdout=subprocess.DEVNULL
     )

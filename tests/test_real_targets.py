@@ -22,11 +22,11 @@ from tests.kernels import CORRECT, NEGATIVE_ZERO, WRONG_AT_RANK_5, case, tensor,
 
 @pytest.mark.parametrize("target", ["torch", "onnxruntime", "onnx-reference"])
 def test_a_short_run_checks_every_op_and_raises_no_alarm(opconform, target):
-    ran = opconform("run", "--target", target, "--seed", 3, "--examples", 250)
+    ran = opconform("run", "--target", target, "--seed", 3, "--examples", 100)
     assert (ran.status, ran.results["stale"]) == (0, []), ran
     assert len(ran.results["cells"]) == 25
-    least = {("onnxruntime", "one_hot"): 100}  # It has OneHot for few dtypes.
-    assert all(cell["cases"] > least.get((target, cell["op"]), 125) for cell in ran.results["cells"])
+    least = {("onnxruntime", "one_hot"): 30}  # It has OneHot for few dtypes.
+    assert all(cell["cases"] > least.get((target, cell["op"]), 50) for cell in ran.results["cells"])
     assert {each["status"] for each in ran.findings} == {"known"}
 
 

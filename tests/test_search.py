@@ -59,7 +59,7 @@ def test_one_run_reports_each_bug_of_an_op_once_and_shrunk(opconform, write):
 
 def test_a_hang_is_shrunk_and_the_run_goes_on(opconform, write):
     module = write("k.py", buggy("squeeze", "if out.ndim >= 6 and out.size: time.sleep(999)"))
-    ran = opconform("run", "--target", module, "--op", "squeeze", *SEARCH, "--timeout", 1)
+    ran = opconform("run", "--target", module, "--op", "squeeze", *SEARCH, "--timeout", 0.5)
     (finding,) = ran.findings
     assert finding["kind"] == "hang"
     assert shapes(ran.fixture(finding)) == [[1] * 7]

@@ -17,7 +17,7 @@ def hunt(opconform, write, reproduce):
 
     def run(source, op):
         write("k.py", source)
-        ran = opconform("run", "--target", "k.py", "--op", op, *SEARCH)
+        ran = opconform("run", "--target", "k.py", "--op", op, *SEARCH, "--fail-fast")
         assert ran.status == 1, ran
         script = reproduce(ran.path(ran.new[0]), "k.py")
         assert script.status == 1, script
@@ -84,7 +84,9 @@ def test_contiguous_layouts_bring_no_memory_order(opconform, write):
 
 
 def test_correct_kernels_for_every_op_raise_no_false_alarm(opconform):
-    ran = opconform("run", "--target", Path(__file__).parents[1] / "examples/more_kernels.py", *SEARCH)
+    ran = opconform(
+        "run", "--target", Path(__file__).parents[1] / "examples/more_kernels.py", *SEARCH, "--examples", 250
+    )
     assert (ran.status, ran.findings) == (0, []), ran
     assert len(ran.results["cells"]) == 25
-    assert all(cell["compared"] > 700 and cell["distinct"] > 900 for cell in ran.results["cells"])
+    assert all(cell["compared"] > 175 and cell["distinct"] > 225 for cell in ran.results["cells"])

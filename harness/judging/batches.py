@@ -7,7 +7,7 @@ from opconform.harness.judging.trial import Trial
 from opconform.targets.adapter import Adapter
 from opconform.targets.outcomes import Crashed, Hung, OurError, Refused, Unsupported
 
-_PROBATION = 4
+_PROBATION = 8
 _COST_OF_A_BREAK = 25
 
 

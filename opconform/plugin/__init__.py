@@ -53,5 +53,8 @@ def _names_the_suites(config: pytest.Config) -> bool:
 
 
 def pytest_ignore_collect(collection_path: Path, config: pytest.Config) -> bool | None:
-    """`pytest .` is not a request for a conformance run."""
-    return True if collection_path.resolve() == SHIPPED and not _names_the_suites(config) else None
+    """`pytest .` is not a request for a conformance run. The suites' own folders hold hundreds of files and no test."""
+    if not collection_path.is_dir():
+        return None
+    folder = collection_path.resolve()
+    return True if folder.parent == SHIPPED or (folder == SHIPPED and not _names_the_suites(config)) else None
