@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from opconform.cases.model import MAX_ELEMENTS
+from opconform.cases.ops import GRAPH
 from opconform.harness.findings.evidence import finding_of
 from opconform.harness.findings.finding import Finding, Known
 from opconform.harness.findings.identity import Bug, BugIndex, fits_many_bugs, is_vague
@@ -82,7 +83,8 @@ class Triage:
 
     def _suspicions(self, trial: Trial) -> Iterator[Hashable]:
         kinds = (Kind.CRASH,) if self.tester.adapter.batches_refusals else (Kind.CRASH, Kind.REFUSED)
-        yield from ((id(known), trial.case.nodes[0].op) for known in self.matcher.foreseen(trial, *kinds))
+        first, *others = trial.case.nodes
+        yield from ((id(known), GRAPH if others else first.op) for known in self.matcher.foreseen(trial, *kinds))
         yield from self.bugs.foreseen(trial, *kinds)
 
     def count(self, bugs: Sequence[Bug], searched: str) -> None:

@@ -112,7 +112,7 @@ class ExecuTorch(ExecuTorchRelease):
         optional_parameters=True,
     )
     ops = SEARCHES
-    examples = 48
+    examples = 80
     slow = True
     picks = 240
     dear = ("non-contiguous", "int32-indices", "sequence")

@@ -93,7 +93,7 @@ class OpenVino(Adapter):
         "nonzero-in-32-bits",
         "range-in-32-bits",
     )
-    examples = 400
+    examples = 480
     slow = True
     picks = 240
     dear = ("sequence",)

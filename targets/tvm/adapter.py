@@ -60,7 +60,7 @@ class Tvm(Adapter):
         optional_parameters=True,
         sequences=True,
     )
-    examples = 48
+    examples = 32
     slow = True
     picks = 16
     dear = ("sequence",)
