@@ -33,6 +33,8 @@ from opconform.strategies.shapes import (
     small_shape,
 )
 
+_MOST_COPIED = 2**23
+
 
 def _unravelled(places: Array, extents: Shape) -> Array:
     columns = []
@@ -111,8 +113,11 @@ def _break_index(choose: Choices, draft: Draft) -> Draft | None:
 
 
 def _break_length(choose: Choices, draft: Draft) -> Draft:
-    room = len(draft.shape("data")) - draft.args.get("batch_dims", 0)
-    return draft.with_input("indices", zeros((*draft.shape("indices")[:-1], choose.pick((room + 1, room + 1, 0)))))
+    """Some give the whole tensor for each empty tuple. If that took too much memory, they would be blamed for it."""
+    data, listing = draft.shape("data"), draft.shape("indices")[:-1]
+    too_long = len(data) - draft.args.get("batch_dims", 0) + 1
+    empty = 0 if prod(data) * prod(listing) <= _MOST_COPIED else too_long
+    return draft.with_input("indices", zeros((*listing, choose.pick((too_long, too_long, empty)))))
 
 
 def _break_rank(choose: Choices, draft: Draft) -> Draft:

@@ -26,6 +26,7 @@ _NO_KERNEL = re.compile(r"Unhandled dtype \w+ for [\w.:]+")
 _NOT_IN_DIALECT = re.compile(r"inputs with mismatched dtypes:\s+Operator: <EdgeOpOverload: ([\w.]+)>")
 _RANK_TOO_HIGH = re.compile(r"Tensor rank too large \d+ > (\d+)")
 _NO_SUCH_ORDER = "should be contiguous or channels-last"
+_NO_BOUND = "Cannot evaluate a finite upper bound"
 _NOISE = re.compile(r"^\[method\.cpp.*\n|^\[[\w.]+:\d+\] ", re.MULTILINE)
 
 
@@ -70,6 +71,8 @@ def _declared_gap(message: str) -> UnsupportedError | None:
         return UnsupportedError(f"the runtime takes ranks up to {found[1]}")
     if _NO_SUCH_ORDER in message:
         return UnsupportedError("this release's Python bindings take contiguous inputs, and channels-last at rank 4")
+    if _NO_BOUND in message:
+        return UnsupportedError("memory is planned in advance, so a length that depends on values needs torch._check")
     return None
 
 
