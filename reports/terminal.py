@@ -201,7 +201,7 @@ def details(finding: Finding) -> list[str]:
 
 
 def evidence(finding: Finding) -> list[str]:
-    """Expected beside actual, the rule, and what the target printed."""
+    """Expected beside actual, the rule, what the target printed, and the innermost Python frame of a crash."""
     fields = []
     if shown := finding.comparison:
         for name, kind, values in (
@@ -212,8 +212,10 @@ def evidence(finding: Finding) -> list[str]:
             fields.append((name, f"{kind} [{', '.join(listed)}]" if values else kind))
         fields.append(("first", shown.first))
     fields.append(("rule", finding.rule))
-    output = finding.log.partition("Fatal Python error")[0].strip() or finding.log.strip()
-    fields += [("output", line[:300]) for line in output.splitlines()[-_LOG_LINES:]]
+    printed, _, stack = finding.log.partition("Fatal Python error")
+    fields += [("output", line[:300]) for line in printed.strip().splitlines()[-_LOG_LINES:]]
+    frames = (line.strip().removeprefix("File ") for line in stack.splitlines() if line.startswith("  File "))
+    fields.append(("died at", next(frames, "")[:300]))
     return [f"{name:<9}{text}" for name, text in fields if text]
 
 

@@ -13,9 +13,11 @@ import pytest
 from opconform.cases.errors import InputError
 from opconform.cases.files import read_fixture
 from opconform.cases.model import Tensor, single
+from opconform.harness.findings.evidence import finding_of
 from opconform.harness.planning.spec import parse_spec
 from opconform.harness.pool import TargetPool
 from opconform.reports.reproducer import SCRIPT, reproducer_files
+from opconform.reports.terminal import evidence
 from opconform.targets.host import take_log
 from opconform.targets.runner import Refusal, Runner, refusals
 from tests.kernels import CORRECT, case, tensor, transpose
@@ -258,3 +260,10 @@ def test_a_target_that_runs_no_plain_case_is_unavailable(opconform, write, tmp_p
     given = write("a.json", transpose([2, 3]))
     ran = opconform("replay", given, "--target", "onnx-reference", env={"PYTHONPATH": str(tmp_path / "site")})
     assert (ran.status, "is unavailable" in ran.err, len(ran.findings)) == (status, status == 2, 2 - status), ran
+
+
+def test_a_silent_crash_shows_the_line_that_died_and_none_of_ours(start):
+    tester = start(kernel("ctypes.string_at(0)"))
+    trial = tester.check(VALID)
+    shown = "\n".join(evidence(finding_of(tester, trial, trial.verdict.failures[0])[0]))
+    assert ("died at" in shown, "in string_at" in shown, "host.py" in shown) == (True, True, False)
