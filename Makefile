@@ -31,6 +31,7 @@ test-releases: install
 
 benchmarks: install
 	$(BIN)/python -m benchmarks.power
+	$(BIN)/python -m benchmarks.false_alarms
 	$(BIN)/python -m benchmarks.speed
 	$(BIN)/python -m benchmarks.compilers
 	$(BIN)/python -m benchmarks.batching

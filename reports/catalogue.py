@@ -85,7 +85,7 @@ def _entries(known: Sequence[KnownFailure]) -> Iterator[str]:
 
 
 if __name__ == "__main__":
-    manual = Path(sys.argv[1])
+    manual, pages = Path(sys.argv[1]), catalogue()
     shutil.rmtree(manual / "bugs", ignore_errors=True)
-    for path, text in catalogue().items():
+    for path, text in pages.items():
         write_atomically(manual / path, text)
