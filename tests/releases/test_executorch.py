@@ -72,6 +72,17 @@ def test_a_tracing_error_is_a_finding_that_names_torch_unless_the_plain_case_has
     assert "asks for torch==2.15.0, and ran on another torch" in ran.out
 
 
+def test_stretching_an_extent_that_depends_on_values_is_unsupported(opconform, write):
+    def found_then_expanded(shape):
+        expand = {"op": "expand", "inputs": ["out"], "args": {"shape": shape}, "output": "wide"}
+        found = case("nonzero", {"x": tensor([1])})
+        return found | {"nodes": [*found["nodes"], expand], "outputs": ["wide"]}
+
+    files = write("a.json", found_then_expanded([1, 2])), write("b.json", found_then_expanded([2, 1]))
+    ran = opconform("replay", *files, "--target", "executorch-qnn==1.6.0")
+    assert [row["result"] for row in ran.results["replays"]] == ["unsupported", "passed"], ran
+
+
 def test_the_runtime_shows_only_known_failures(opconform):
     ops = ("--op", "select", "--op", "graph")
     ran = opconform("run", "--target", "executorch==1.6.0", *ops, "--examples", 25, "--seed", 1, "--no-regressions")
