@@ -102,7 +102,7 @@ def test_a_description_holds_the_calls_and_the_device():
 
 @pytest.mark.parametrize(
     ("kind", "word"),
-    [(ExecuTorch, "no partitioner"), (Xnnpack, "Xnnpack"), (Qnn, "QnnPassManager"), (EthosU55, "ethos-u55-128")],
+    [(ExecuTorch, "no delegate"), (Xnnpack, "Xnnpack"), (Qnn, "QnnPassManager"), (EthosU55, "ethos-u55-128")],
 )
 def test_executorch_says_how_it_lowered_and_when_it_ran_on_another_torch(kind, word):
     adapter, selected = kind({"compile": "sample"}), job(plain_case("select"))
