@@ -219,13 +219,13 @@ def _of_operands(op: Signature, facts: NodeFacts) -> Iterator[str]:
 def _of_sources(case: Case, node: Node) -> Iterator[str]:
     if len(case.nodes) > 1:
         yield "graph"
-        if not _shaped_by_values(case).isdisjoint(node.inputs):
+        if not shaped_by_values(case).isdisjoint(node.inputs):
             yield "computed-extent"
     for name in node.references().values():
         yield "fed-parameter" if name in case.inputs else "computed-parameter"
 
 
-def _shaped_by_values(case: Case) -> set[str]:
+def shaped_by_values(case: Case) -> set[str]:
     """The results whose extents a compiler may have to leave open, even where those of the inputs are stated."""
     names: set[str] = set()
     for node in case.nodes:

@@ -11,6 +11,7 @@ from opconform.cases.dtypes import REAL_DTYPES, DType
 from opconform.cases.files import original_model
 from opconform.cases.model import Case, Extents, Memory, Node, Spelling
 from opconform.cases.scope import Scope
+from opconform.cases.traits import shaped_by_values
 from opconform.targets.adapter import Adapter, Description, Job, Reproducer
 from opconform.targets.onnx.description import describe_model
 from opconform.targets.onnx.forms import FORMS
@@ -161,7 +162,9 @@ def _batch_key(job: Job) -> Hashable:
     is_static = case.presentation.extents is Extents.STATIC and case.parameter_names().isdisjoint(case.fed())
     is_quantized = any(".quantized=" in form for form in case.presentation.forms)
     # The nodes of one model share their kernels. See the known failure dynamic-elementwise-chain-of-rank-7.
-    ranks = frozenset(job.type_of(node.output).rank for node in case.nodes if node.op in _ELEMENTWISE)
+    elementwise = [node.output for node in case.nodes if node.op in _ELEMENTWISE]
+    quantized = [*case.inputs, *case.outputs] if is_quantized else []
+    ranks = frozenset(job.type_of(name).rank for name in (*elementwise, *quantized))
     needs_own_kernel = not is_static and max(ranks, default=0) >= 7
     return _as_tensors(case), is_static, is_quantized, needs_own_kernel and ranks
 
@@ -186,6 +189,7 @@ def _has_open_rank(case: Case) -> bool:
         (node.op in ("squeeze", "unsqueeze", "reduce_sum") and node.references())
         or (node.op == "squeeze" and no_axes)
         or (node.op == "reshape" and shown.extents is not Extents.STATIC and _is_computed(node, case))
+        or (node.op in ("reshape", "expand", "full") and node.references().get("shape") in shaped_by_values(case))
         or (node.op == "gather_nd" and shown.extents is not Extents.STATIC)  # The length of a tuple may be open.
         for node in case.nodes
     )

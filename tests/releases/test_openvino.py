@@ -107,3 +107,23 @@ def test_a_script_gives_a_case_the_model_that_it_shared(write, reproduce):
     script = reproduce(write("shared.json", last | {"preceded_by": [first]}), TARGET)
     assert (script.status, script.out) == (0, "passed\n"), script
     assert "side_by_side(models)" in (script.folder / "reproduce.py").read_text()
+
+
+def test_a_shape_whose_length_depends_on_values_is_unsupported(opconform, write):
+    inputs = {
+        "x": {"dtype": "float32", "shape": [1]},
+        "extents": {"dtype": "int64", "shape": [3], "values": [4, 3, 2]},
+        "start": {"dtype": "int64", "shape": [1], "values": [1]},
+    }
+
+    def expanded(starts):
+        cut = {"starts": starts, "ends": [3], "axes": [0], "steps": [1]}
+        nodes = [
+            {"op": "slice", "inputs": ["extents"], "args": cut, "output": "shape"},
+            {"op": "expand", "inputs": ["x"], "args": {"shape": "shape"}, "output": "out"},
+        ]
+        used = {name: each for name, each in inputs.items() if name != "start" or starts == name}
+        return {"format": 1, "inputs": used, "nodes": nodes, "outputs": ["out"]}
+
+    ran = opconform("replay", write("a.json", expanded("start")), write("b.json", expanded([1])), "--target", TARGET)
+    assert [row["result"] for row in ran.results["replays"]] == ["unsupported", "passed"], ran
