@@ -14,7 +14,7 @@ from opconform.harness.pool import TargetPool
 from opconform.oracles.evaluate import expect
 from opconform.oracles.plain import plain_case
 from opconform.strategies.stream import Stream
-from opconform.targets.outcomes import Crashed, Outputs, Refused
+from opconform.targets.outcomes import Crashed, Outputs, Refused, Unsupported
 from tests.kernels import buggy
 
 
@@ -46,6 +46,14 @@ def test_a_few_suspects_run_alone_and_the_rest_share_if_those_were_harmless(batc
     for at, (trial,) in enumerate(scouts):
         batches.learn(replace(trial, outcome=Outputs(()) if at else outcome))
     assert list(map(len, next(rounds))) == ([6] if shares else [1] * 6)
+
+
+@pytest.mark.parametrize(("ran", "sizes"), [(0, [1] * 5), (30, [5])])
+def test_a_kernel_that_is_seldom_declined_still_shares(batches, ran, sizes):
+    for trial in trials(ran):
+        batches.learn(replace(trial, outcome=Outputs(())))
+    batches.learn(replace(trials(1)[0], outcome=Unsupported("no kernel", said="no kernel")))
+    assert [len(each) for groups in batches.rounds(trials(5)) for each in groups] == sizes
 
 
 def test_dear_cases_are_rationed_and_spread_over_chunks_by_the_seed():

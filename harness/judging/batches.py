@@ -22,7 +22,6 @@ class Batches:
         self.suspicions: Callable[[Trial], Iterable[Hashable]] = lambda trial: ()
         """The bugs by which a case may break its batch. It runs alone, until each has proved to do that seldom."""
         self._credit: Counter[Hashable] = Counter()
-        self._gaps: set[Hashable] = set()
 
     def rounds(self, trials: Sequence[Trial]) -> Iterator[list[list[Trial]]]:
         """The groups to run. A few suspects go first, so run each round before asking for the next."""
@@ -57,7 +56,8 @@ class Batches:
         adapter = self._adapter
         if adapter.batch == 1 or not trial.case.stands_alone:
             return None
-        if not adapter.batches_refusals and (trial.expectation.rule or not self._gaps.isdisjoint(_kernels(trial))):
+        is_often_declined = any(self._credit[each] < 0 for each in _kernels(trial))
+        if not adapter.batches_refusals and (trial.expectation.rule or is_often_declined):
             return None
         return adapter.batch_key(trial.payloads[-1])
 
@@ -65,10 +65,11 @@ class Batches:
         """From a case that has run."""
         for each in trial.suspicions:
             self._credit[each] += -_COST_OF_A_BREAK if is_break(trial) else 1
-        if isinstance(trial.outcome, Unsupported) and trial.outcome.said and len(trial.case.nodes) == 1:
-            self._gaps.update(_kernels(trial))
+        if len(kernels := _kernels(trial)) == 1:
+            is_declined = isinstance(trial.outcome, Unsupported) and trial.outcome.said
+            self._credit[kernels[0]] += -_COST_OF_A_BREAK if is_declined else 1
 
 
 def _kernels(trial: Trial) -> list[Hashable]:
-    """What the implementation may lack as a whole."""
+    """What the implementation may lack, as a whole or in a few of its forms."""
     return [(facts.node.op, facts.data and facts.data.dtype, facts.mode) for facts in trial.expectation.facts]
