@@ -79,6 +79,10 @@ class ShrinkableDraws(_SmallestFirst, Draws):
     def __init__(self, draw: st.DrawFn, scope: Scope, focus: Focus) -> None:
         super().__init__(lambda low, high: draw(_integers(low, high)), scope, focus)
 
+    def zero(self, probability: float) -> bool:
+        """As likely as in two tries: a test has 100 examples, many of them near copies, and must not miss these."""
+        return super().zero(1 - (1 - probability) ** 2)
+
     def reducible(self, size: int) -> int:
         drawn = 1 + self.below(_BASE)
         return min(drawn, size) if drawn <= _REDUCED_SIZES else size

@@ -28,7 +28,7 @@ def _in_an_empty_folder(tmp_path, monkeypatch):
 def run_example(write, python_m):
     def call(name):
         write(name, re.search(rf"```python\n(# {name}\n.*?)```", GUIDE.read_text(), re.DOTALL)[1])
-        _, out, err = python_m("pytest", name)
+        _, out, err = python_m("pytest", name, "--hypothesis-seed=1")
         return out + err
 
     return call

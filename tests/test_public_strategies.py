@@ -37,6 +37,14 @@ def test_shapes_keep_their_bounds_and_shrink():
     assert smallest(shapes(), lambda shape: 0 in shape) == (0,)
 
 
+@pytest.mark.parametrize("seed", range(20))
+def test_a_test_of_the_default_length_meets_an_empty_tensor(seed):
+    seen = []
+    collect = given(broadcast_triples(max_rank=6))(lambda triple: seen.append(np.broadcast_shapes(*triple)))
+    hypothesis.seed(seed)(settings(database=None, deadline=None)(collect))()
+    assert any(0 in shape for shape in seen)
+
+
 def test_triples_broadcast_and_shrink():
     seen = examples(broadcast_triples(max_rank=5), 150)
     assert all(len(np.broadcast_shapes(*triple)) <= 5 for triple in seen)
