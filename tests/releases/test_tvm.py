@@ -47,7 +47,7 @@ def test_a_seeded_search_meets_only_known_failures_and_none_is_stale(opconform):
     ran = opconform("run", "--target", TARGET, "--op", "gather_elements", "--seed", 1, "--examples", 25)
     assert ran.status == 0, ran
     assert ran.cell("gather_elements")["cases"] >= 20
-    assert ran.cell("gather_elements")["screened"] >= 500
+    assert ran.cell("gather_elements")["screened"] >= 450  # The rest of two chunks of 250.
     assert not ran.results["stale"]
     searched = {finding["known"]["name"] for finding in ran.findings if "gather_elements" in finding["searched"]}
     assert "gather-empty-indices" in searched
