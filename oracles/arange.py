@@ -53,9 +53,8 @@ def _count(start: Fraction, limit: Fraction, delta: Fraction) -> int:
 
 
 def arange_check(rules: Rules, start: Array, limit: Array, delta: Array) -> None:
-    dtype, given = dtype_of(start), (start, limit, delta)
-    rules.require(ONE_NUMBER_EACH, start.size == 1)
-    rules.require(RANGE_OF_SCALARS, start.ndim == 0)
+    rules.require(ONE_NUMBER_EACH, start.size == limit.size == delta.size == 1)
+    dtype, given = dtype_of(start), [each.reshape(()) for each in (start, limit, delta)]
     rules.require(REAL_NUMBERS, is_real(dtype))
     rules.require(RANGE_EXACT, all(isfinite(float(each)) and str(float(each)) != "-0.0" for each in given))
     first, last, step = map(_number, given)
@@ -70,6 +69,8 @@ def arange_check(rules: Rules, start: Array, limit: Array, delta: Array) -> None
         scale = max(each.denominator for each in numbers)
         most = exact_range(dtype)[1]
         rules.require(RANGE_EXACT, scale <= _FINEST_STEP and all(abs(each) * scale <= most for each in numbers))
+    # After the unpredictable rules, since a runtime that takes lists goes on to count.
+    rules.require(RANGE_OF_SCALARS, start.ndim == 0)
     rules.require(TOWARDS_LIMIT, (last - first) * step >= 0)
     rules.require(RANGE_IN_32_BITS, all(abs(each) < 2**31 for each in numbers))
 
