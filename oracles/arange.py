@@ -53,7 +53,7 @@ def _count(start: Fraction, limit: Fraction, delta: Fraction) -> int:
 
 
 def arange_check(rules: Rules, start: Array, limit: Array, delta: Array) -> None:
-    rules.require(ONE_NUMBER_EACH, start.size == limit.size == delta.size == 1)
+    rules.require(ONE_NUMBER_EACH, start.size == 1)
     dtype, given = dtype_of(start), [each.reshape(()) for each in (start, limit, delta)]
     rules.require(REAL_NUMBERS, is_real(dtype))
     rules.require(RANGE_EXACT, all(isfinite(float(each)) and str(float(each)) != "-0.0" for each in given))
