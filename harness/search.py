@@ -2,8 +2,9 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 from math import inf
 
 from opconform.cases.model import Case
@@ -23,6 +24,13 @@ _HANGS_TO_SIT_OUT = 8
 """After this many of one hang, cases that would hang in the same way are counted and not run."""
 _MOST_SUSPECTS = 4
 """How many of a chunk's screened cases may go through the later stages as well."""
+
+
+def _joined(chunks: Iterable[Chunk], count: int) -> Iterator[Chunk]:
+    """So many at a time, where it takes several to fill a batch."""
+    left = iter(chunks)
+    while some := list(islice(left, count)):
+        yield Chunk([case for each in some for case in each.picked], [case for each in some for case in each.spare])
 
 
 class Search:
@@ -46,10 +54,11 @@ class Search:
 
     def run(self, chunks: Iterable[Chunk], until: float = inf) -> None:
         """No case starts after `until`. One that has started is seen to its end, and its failure is confirmed."""
-        for picked, spare in chunks:
+        adapter = self.tester.adapter
+        for picked, spare in _joined(chunks, max(adapter.batch // adapter.picks, 1) if adapter.slow else 1):
             done: list[Trial] = []
             self._run_chunk(self._prepared(picked), done, until)
-            screened = self._screen(spare, done, until) if self.tester.adapter.screens else 0
+            screened = self._screen(spare, done, until) if adapter.screens else 0
             self._report(done, screened)
             if time.time() > until or self._must_stop:
                 return

@@ -42,6 +42,9 @@ class Rule:
     def __post_init__(self) -> None:
         RULES.setdefault(self.name, self)
 
+    def __hash__(self) -> int:
+        return hash(self.name)
+
 
 RULES: dict[str, Rule] = {}
 """Every rule that has been made, by name."""

@@ -292,7 +292,7 @@ class IsolatedWorker:
 
 def _time_for(group: Sequence[Any], timeout: float) -> float:
     """A batch that hangs is waited for again at each halving, so it gets little more than one case does."""
-    return timeout * (1 + (len(group) - 1) / 32)
+    return timeout * min(1 + (len(group) - 1) / 32, 3)
 
 
 def _with_reason(reply: Reply) -> Reply:

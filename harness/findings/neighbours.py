@@ -1,6 +1,6 @@
 """Cases that differ from a given one in one respect, to tell which respects a failure depends on."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import filterfalse, islice
 
@@ -104,41 +104,42 @@ def nearest_outside(
     """The nearest cases outside a region, one for each way out of it, the most alike first. None has run.
 
     Each breaks the same rule as the given one, if any, and stands on no further boundary. With `enough`, it looks at
-    that many more of a move's cases after one has got out, and repeats no move once it has that many ways.
+    that many more of a move's cases after one has got out, and repeats no move once it has a way out.
     """
     had, allowed = _boundaries(trial), causes_among(trial.traits, trial.expectation)
+    ways_out: dict[frozenset[str], Case] = {}
 
-    def steps(start: Trial, move: Move) -> Iterator[Trial]:
-        for case in islice(filter(None, move(start.case, start.expectation)), _FROM_A_MOVE):
+    def lost(step: Trial) -> frozenset[str]:
+        return had - _boundaries(step)
+
+    def steps(path: Sequence[Trial], move: Move) -> Iterator[Trial]:
+        for case in islice(filter(None, move(path[-1].case, path[-1].expectation)), _FROM_A_MOVE):
             try:
                 step = tester.expect(case, values=False)
             except NoExpectationError:
                 continue
-            has_same_rule = step.expectation.rule is trial.expectation.rule
-            if has_same_rule and case != start.case and causes_among(step.traits, step.expectation) <= allowed:
+            is_new = step.expectation.rule is trial.expectation.rule and all(case != each.case for each in path)
+            if is_new and causes_among(step.traits, step.expectation) <= allowed:
                 yield step
 
-    ways_out: dict[frozenset[str], Case] = {}
-
-    def leave_by(near: Iterator[Trial]) -> Trial | None:
-        """Notes the ways out among them. If there is none, gives the most alike, to go on from."""
+    def leave_by(near: Iterator[Trial]) -> list[Trial]:
+        """Notes the ways out among them. If there is none, gives them all, to go on from."""
         inside = []
         for step in near:
-            if is_inside(step):
-                inside.append(step)
-                continue
-            for each in (step, *filterfalse(is_inside, islice(near, enough))):
-                ways_out.setdefault(had - _boundaries(each), each.case)
-            return None
-        return min(inside, key=lambda step: len(had - _boundaries(step)), default=None)
+            if not is_inside(step):
+                for each in (step, *filterfalse(is_inside, islice(near, enough))):
+                    ways_out.setdefault(lost(each), each.case)
+                return []
+            inside.append(step)
+        return inside
 
-    for move in _MOVES:
-        start, seen = trial, [trial.case]
-        for _ in range(_STEPS):  # One step may not be enough: a slice can run backwards on several axes.
-            further = leave_by(step for step in steps(start, move) if step.case not in seen)
-            if further is None or move is _other_dtypes or (enough and len(ways_out) >= enough):
-                break
-            start = further
-            seen.append(start.case)
-    shortest = [lost for lost in ways_out if not any(other and other < lost for other in ways_out)]
-    return [ways_out[lost] for lost in sorted(ways_out, key=lambda lost: (lost not in shortest, len(lost)))]
+    still_inside = {move: leave_by(steps([trial], move)) for move in _MOVES}
+    del still_inside[_other_dtypes]  # It has tried them all.
+    for move, inside in still_inside.items():
+        path = [trial]
+        # One step may not be enough: a slice can run backwards on several axes.
+        while inside and len(path) < _STEPS and not (enough and ways_out):
+            path.append(min(inside, key=lambda step: len(lost(step))))
+            inside = leave_by(steps(path, move))
+    shortest = [each for each in ways_out if not any(other and other < each for other in ways_out)]
+    return [ways_out[each] for each in sorted(ways_out, key=lambda each: (each not in shortest, len(each)))]

@@ -45,7 +45,7 @@ class Batches:
             if (key := self._key(trial)) is None or any(self._credit[each] < _PROBATION for each in trial.suspicions):
                 apart.append([trial])
             else:
-                together[key].append(trial)
+                together[key, bool(trial.suspicions)].append(trial)  # A break then costs the other suspects alone.
         batches = []
         for alike in together.values():
             count = -(-len(alike) // self._adapter.batch)
@@ -63,8 +63,10 @@ class Batches:
 
     def learn(self, trial: Trial) -> None:
         """From a case that has run."""
-        for each in trial.suspicions:
-            self._credit[each] += -_COST_OF_A_BREAK if is_break(trial) else 1
+        if not is_break(trial):
+            self._credit.update(trial.suspicions)
+        elif trial.suspicions:  # The worst of them explains it, and the others have often only been beside that one.
+            self._credit[min(trial.suspicions, key=self._credit.__getitem__)] -= _COST_OF_A_BREAK
         if len(kernels := _kernels(trial)) == 1:
             is_declined = isinstance(trial.outcome, Unsupported) and trial.outcome.said
             self._credit[kernels[0]] += -_COST_OF_A_BREAK if is_declined else 1

@@ -73,7 +73,8 @@ class Target:
 
     def stances_for(self, case: Case) -> Mapping[Rule, Stance]:
         """Those of its limits, with its waivers laid over them."""
-        waived = [each.rule for each in self.waivers if not each.op or each.op in case.ops]
+        ops = ("", *case.ops)
+        waived = [each.rule for each in self.waivers if each.op in ops]
         return {**self.stances, **dict.fromkeys(waived, Stance.UNSPECIFIED)}
 
     @property

@@ -16,7 +16,7 @@ from opconform.targets.adapter import Adapter, Description, Job, Reproducer
 from opconform.targets.onnx.description import describe_model
 from opconform.targets.onnx.forms import FORMS
 from opconform.targets.onnx.lowering import GRAPH_OPS, OPSETS, SEARCHES, dtypes_in_onnx, lower, lower_with_part
-from opconform.targets.openvino.payload import CONFIG, Payload, joined, read_together, share_a_model
+from opconform.targets.openvino.payload import CONFIG, Payload, joined, read_together, share_a_model, ways_to_call
 from opconform.targets.runner import UnsupportedError
 from opconform.targets.scripts import standalone
 
@@ -31,10 +31,10 @@ from opconform.targets.openvino.calls import OVERWROTE, Model
 @cache
 def prepared():
     core = ov.Core()
-    return Model(core, core.read_model((HERE / "model.onnx").read_bytes()), {config!r}, as_tensors={as_tensors!r})
+    return Model(core, core.read_model((HERE / "model.onnx").read_bytes()), {config!r})
 
 def run(inputs):
-    outputs = prepared()({feeds})
+    outputs = prepared()({feeds}, as_tensors={as_tensors!r})
     if prepared().overwritten:
         raise SystemExit(f"FAILED: {{OVERWROTE}}")
     return outputs
@@ -47,11 +47,12 @@ def run(inputs):
     # The graphs of all the cases stand side by side in one model. The last one's outputs are checked.
     core = ov.Core()
     models = [core.read_model((HERE / name).read_bytes()) for name in {files!r}]
-    model = Model(core, side_by_side(models), {config!r}, as_tensors={as_tensors!r})
-    outputs = model({feeds})
+    model = Model(core, side_by_side(models), {config!r})
+    feeds = {feeds}
+    outputs = {{way: model(feeds, as_tensors=way) for way in {ways!r}}}
     if model.overwritten:
         raise SystemExit(f"FAILED: {{OVERWROTE}}")
-    return outputs[-{count}:]
+    return outputs[{as_tensors!r}][-{count}:]
 """
 
 
@@ -98,7 +99,7 @@ class OpenVino(Adapter):
     slow = True
     picks = 240
     dear = ("sequence",)
-    batch = 120
+    batch = 480
 
     _numbers = count()
 
@@ -142,7 +143,8 @@ class OpenVino(Adapter):
         source = _BATCH_SCRIPT.format(
             files=list(files),
             config=CONFIG,
-            as_tensors=payloads[0].as_tensors,
+            ways=ways_to_call(payloads),
+            as_tensors=payloads[-1].as_tensors,
             feeds=" | ".join(each.feeds.source(f"inputs[{at}]", each.prefix) for at, each in enumerate(payloads)),
             count=len(jobs[-1].case.outputs),
         )
@@ -155,7 +157,7 @@ def _header(opset: int) -> bytes:
 
 
 def _batch_key(job: Job) -> Hashable:
-    """What sends a whole model down another path of the plugin: how it is called, an open shape, quantization."""
+    """What sends a whole model down another path of the plugin: an open shape, quantization."""
     case = job.case
     if original_model(case) or job.in_sequence:
         return None
@@ -166,7 +168,7 @@ def _batch_key(job: Job) -> Hashable:
     quantized = [*case.inputs, *case.outputs] if is_quantized else []
     ranks = frozenset(job.type_of(name).rank for name in (*elementwise, *quantized))
     needs_own_kernel = not is_static and max(ranks, default=0) >= 7
-    return _as_tensors(case), is_static, is_quantized, needs_own_kernel and ranks
+    return is_static, is_quantized, needs_own_kernel and ranks
 
 
 def _as_tensors(case: Case) -> bool:

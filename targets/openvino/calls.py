@@ -16,18 +16,18 @@ def side_by_side(models: Sequence[Any]) -> Any:
 
 
 class Model:
-    """Compiled once, with one infer request for all of its calls."""
+    """Compiled once, with one infer request for all of its calls on tensors."""
 
-    def __init__(self, core: Any, model: Any, config: Mapping[str, str], *, as_tensors: bool) -> None:
+    def __init__(self, core: Any, model: Any, config: Mapping[str, str]) -> None:
         self.compiled = core.compile_model(model, "CPU", config)
-        self.request = self.compiled.create_infer_request() if as_tensors else None
+        self.request: Any = None
         self.types = {name: port.element_type for port in self.compiled.inputs for name in port.get_names()}
         self.overwritten: list[str] = []
 
-    def __call__(self, feeds: Mapping[str, Any]) -> list[Any]:
+    def __call__(self, feeds: Mapping[str, Any], *, as_tensors: bool) -> list[Any]:
         """In both directions, bfloat16 travels as its uint16 bits."""
         before = {name: array.tobytes() for name, array in feeds.items()}
-        results = self._with_arrays(feeds) if self.request is None else self._with_tensors(self.request, feeds)
+        results = self._with_tensors(feeds) if as_tensors else self._with_arrays(feeds)
         self.overwritten = [name for name, array in feeds.items() if array.tobytes() != before[name]]
         return [
             array.view(np.uint16) if port.element_type == ov.Type.bf16 else array
@@ -45,7 +45,8 @@ class Model:
         }
         return self.compiled(given).to_tuple()
 
-    def _with_tensors(self, request: Any, feeds: Mapping[str, Any]) -> Any:
+    def _with_tensors(self, feeds: Mapping[str, Any]) -> Any:
+        request = self.request = self.request or self.compiled.create_infer_request()
         for name, array in feeds.items():
             request.set_tensor(name, to_tensor(array, self._type_of(name)))
         request.infer()

@@ -42,5 +42,10 @@ def read_together(payloads: Sequence[Payload]) -> list[list[Payload]]:
     return list(groups.values())
 
 
+def ways_to_call(payloads: Sequence[Payload]) -> list[bool]:
+    """Each `as_tensors` among them. A call on tensors copies the inputs, so it goes first, while they are as given."""
+    return sorted({each.as_tensors for each in payloads}, reverse=True)
+
+
 def joined(group: Sequence[Payload]) -> bytes:
     return b"".join([group[0].header, *(each.part for each in group)])

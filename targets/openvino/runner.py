@@ -12,7 +12,7 @@ import openvino as ov
 from opconform.cases.dtypes import DType
 from opconform.cases.model import Tensor
 from opconform.targets.openvino.calls import OVERWROTE, Model, side_by_side
-from opconform.targets.openvino.payload import CONFIG, Payload, joined, read_together, share_a_model
+from opconform.targets.openvino.payload import CONFIG, Payload, joined, read_together, share_a_model, ways_to_call
 from opconform.targets.outcomes import Outcome, Outputs
 from opconform.targets.runner import (
     DeclinedError,
@@ -43,13 +43,10 @@ class OpenVinoRunner(Runner):
         return {"openvino": ov.__version__.partition("-")[0]}
 
     def run(self, payload: Payload) -> Outcome:
-        def compiled() -> Model:
-            return Model(self.core, self._read(payload.model), CONFIG, as_tensors=payload.as_tensors)
-
         given = payload.feeds.arrays()
         with _errors(payload.has_open_rank):
-            model = self.once(payload.key, compiled)
-            arrays = model(given)
+            model = self.once(payload.key, lambda: Model(self.core, self._read(payload.model), CONFIG))
+            arrays = model(given, as_tensors=payload.as_tensors)
         self.watch(arrays)
         return _outcome(_typed(arrays, model), overwrote=bool(model.overwritten))
 
@@ -59,8 +56,10 @@ class OpenVinoRunner(Runner):
             return super().run_batch(payloads)
         read = [each for group in read_together(payloads) for each in self._to_share(group)]
         sharing = [payload for _, group in read for payload in group]
-        together = self._run_together([model for model, _ in read], sharing)
-        outcomes = {payload.prefix: outcome for payload, outcome in zip(sharing, together, strict=True)}
+        try:
+            outcomes = self._run_together([model for model, _ in read], sharing) if read else {}
+        except DeclinedError as error:
+            raise Refusal(error.said) from error
         return [outcomes.get(payload.prefix) or self.attempt(payload) for payload in payloads]
 
     def _read(self, model: bytes) -> Any:
@@ -78,20 +77,22 @@ class OpenVinoRunner(Runner):
         ports = (port for node in model.get_ops() for port in node.outputs()) if group[0].has_open_rank else ()
         return [] if any(port.get_partial_shape().rank.is_dynamic for port in ports) else [(model, group)]
 
-    def _run_together(self, models: Sequence[Any], payloads: Sequence[Payload]) -> Iterator[Outcome]:
-        if not models:
-            return
-        feeds = [{each.prefix + name: array for name, array in each.feeds.arrays().items()} for each in payloads]
-        try:
+    def _run_together(self, models: Sequence[Any], payloads: Sequence[Payload]) -> dict[str, Outcome]:
+        """By prefix. The model is called once in each way, and a case answers for the call that it asks for."""
+        with _errors(open_rank=False):
+            model = Model(self.core, side_by_side(models), CONFIG)
+        feeds = {each.prefix + name: array for each in payloads for name, array in each.feeds.arrays().items()}
+        outcomes = {}
+        for as_tensors in ways_to_call(payloads):
             with _errors(open_rank=False):
-                model = Model(self.core, side_by_side(models), CONFIG, as_tensors=payloads[0].as_tensors)
-                arrays = model({name: array for given in feeds for name, array in given.items()})
-        except DeclinedError as error:
-            raise Refusal(error.said) from error
-        results = iter(_typed(arrays, model))
-        for given, payload in zip(feeds, payloads, strict=True):
-            own = list(islice(results, payload.outputs))
-            yield _outcome(own, overwrote=not given.keys().isdisjoint(model.overwritten))
+                arrays = model(feeds, as_tensors=as_tensors)
+            results = iter(_typed(arrays, model))
+            for each in payloads:
+                own = list(islice(results, each.outputs))
+                if each.as_tensors == as_tensors:
+                    overwrote = any(name.startswith(each.prefix) for name in model.overwritten)
+                    outcomes[each.prefix] = _outcome(own, overwrote=overwrote)
+        return outcomes
 
 
 def _typed(arrays: Sequence[Any], model: Model) -> list[Any]:
