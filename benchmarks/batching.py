@@ -16,6 +16,7 @@ from opconform.suites.streams import stream_for
 _SAMPLES = {
     "onnxruntime": 250,
     "openvino==2026.5.1": 100,
+    "tvm==0.27.0.post1": 16,
     "executorch==1.6.0": 12,
     "executorch-xnnpack==1.6.0": 8,
     "iree==3.14.0": 8,

@@ -54,7 +54,7 @@ class Batches:
 
     def _key(self, trial: Trial) -> Hashable:
         adapter = self._adapter
-        if adapter.batch == 1 or not trial.case.stands_alone:
+        if adapter.batch == 1 or trial.screen_only or not trial.case.stands_alone:
             return None
         is_often_declined = any(self._credit[each] < 0 for each in _kernels(trial))
         if not adapter.batches_refusals and (trial.expectation.rule or is_often_declined):
@@ -67,7 +67,7 @@ class Batches:
             self._credit.update(trial.suspicions)
         elif trial.suspicions:  # The worst of them explains it, and the others have often only been beside that one.
             self._credit[min(trial.suspicions, key=self._credit.__getitem__)] -= _COST_OF_A_BREAK
-        if len(kernels := _kernels(trial)) == 1:
+        if not trial.suspicions and len(kernels := _kernels(trial)) == 1:
             is_declined = isinstance(trial.outcome, Unsupported) and trial.outcome.said
             self._credit[kernels[0]] += -_COST_OF_A_BREAK if is_declined else 1
 

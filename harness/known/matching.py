@@ -36,10 +36,10 @@ class Matcher:
         self.entries = [
             each for each in known if each.entry.applies_to(tester.target.spec, tester.adapter.settings, version)
         ]
-        self._by_op: dict[str, list[int]] = defaultdict(list)
+        self._by_op: dict[str, list[tuple[int, Sequence[str]]]] = defaultdict(list)
         for at, each in enumerate(self.entries):
-            for op in {op for when in each.entry.when for op in when.op}:
-                self._by_op[op].append(at)
+            for op, traits in {(op, tuple(when.traits)) for when in each.entry.when for op in when.op}:
+                self._by_op[op].append((at, traits))
         self._own = set(map(id, self.entries))
         self._proofs: dict[int, Proof] = {}
         # A crash that comes only now and then is a write out of bounds, which a later case may be the one to die of.
@@ -71,8 +71,9 @@ class Matcher:
         return Proof(trial, None, f"its fixture is now {trial.verdict.status.value}: {trial.verdict.reason}")
 
     def _about(self, trial: Trial) -> list[KnownFailure]:
-        """The entries that name one of the case's ops, in their own order."""
-        return [self.entries[at] for at in sorted({at for op in trial.case.ops for at in self._by_op[op]})]
+        """The entries that name one of the case's ops with traits that it has, in their own order."""
+        near = {at for op in trial.case.ops for at, traits in self._by_op[op] if trial.traits.issuperset(traits)}
+        return [self.entries[at] for at in sorted(near)]
 
     def candidates(self, trial: Trial, failure: Failure, *, loosely: bool = False) -> Iterator[KnownFailure]:
         """The entries that describe the failure, stale or not.

@@ -20,16 +20,34 @@ from functools import cache
 
 import onnx
 from opconform.targets.hooks.running.calls import as_bits, typed
-from opconform.targets.tvm.calls import compiled
+from opconform.targets.tvm.calls import call, compiled
 from tvm.relax.frontend.onnx import from_onnx
 
 @cache
 def prepared():
     model = onnx.load(HERE / "model.onnx")
-    return compiled(model, from_onnx(model, shape_dict={shape_dict!r}))
+    return compiled(from_onnx(model, shape_dict={shape_dict!r}))["main"], model
 
 def run(inputs):
-    return as_bits(prepared()(typed({feeds}, bfloat16={bfloat16!r})))
+    return as_bits(call(*prepared(), typed({feeds}, bfloat16={bfloat16!r})))
+"""
+_BATCH_SCRIPT = """\
+import onnx
+from opconform.targets.hooks.running.calls import as_bits, typed
+from opconform.targets.tvm.calls import call, compiled, side_by_side
+from tvm.relax.frontend.onnx import from_onnx
+
+SHAPES = {shapes!r}
+
+def run(inputs):
+    # Each model is a function of one module, unless the importer has written kernels for it. The last one is checked.
+    models = {{name: onnx.load(HERE / f"{{name}}.onnx") for name in SHAPES}}
+    modules = {{name: from_onnx(models[name], shape_dict=SHAPES[name]) for name in SHAPES}}
+    shared = {{name: module for name, module in modules.items() if len(module.functions) == 1}}
+    machine = compiled(side_by_side(shared))
+    for name, feeds in zip(SHAPES, [{feeds}]):
+        outputs = call(machine[name] if name in shared else compiled(modules[name])["main"], models[name], feeds)
+    return as_bits(outputs)
 """
 
 
@@ -65,6 +83,7 @@ class Tvm(Adapter):
     picks = 16
     dear = ("sequence",)
     screens = True
+    batch = 32
     timeout = 20.0
 
     def requirements(self, version: str) -> Sequence[Sequence[str]]:
@@ -100,6 +119,17 @@ class Tvm(Adapter):
         assert feeds
         source = _SCRIPT.format(shape_dict=shape_dict, feeds=feeds.source(), bfloat16=feeds.bfloat16)
         return Reproducer(standalone(source), {"model.onnx": model})
+
+    def batch_reproducer(self, jobs: Sequence[Job]) -> Reproducer:
+        payloads = {f"case{at}": self.prepare(job) for at, job in enumerate(jobs)}
+        feeds = (
+            f"typed({each.feeds.source(f'inputs[{at}]')}, {each.feeds.bfloat16!r})"
+            for at, each in enumerate(payloads.values())
+            if each.feeds
+        )
+        shapes = {name: each.shape_dict for name, each in payloads.items()}
+        source = _BATCH_SCRIPT.format(shapes=shapes, feeds=", ".join(feeds))
+        return Reproducer(standalone(source), {f"{name}.onnx": each.model for name, each in payloads.items()})
 
 
 def _names_extents(job: Job) -> bool:

@@ -1,6 +1,6 @@
-"""Compiles and runs an imported model in TVM."""
+"""Compiles and runs imported models in TVM."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -8,16 +8,19 @@ import tvm
 from tvm import relax
 
 
-def compiled(model: Any, module: Any) -> Callable[[Mapping[str, Any]], list[Any]]:
-    """A function from feeds to results, on one virtual machine. In both directions, bfloat16 is that of ml_dtypes."""
-    machine = relax.VirtualMachine(tvm.compile(module, target="llvm"), tvm.cpu())
+def compiled(module: Any) -> Any:
+    return relax.VirtualMachine(tvm.compile(module, target="llvm"), tvm.cpu())
 
-    def call(feeds: Mapping[str, Any]) -> list[Any]:
-        arguments = [tvm.runtime.tensor(feeds[each.name]) for each in model.graph.input if each.name in feeds]
-        result = machine["main"](*arguments)
-        return [to_array(each) for each in ([result] if len(model.graph.output) == 1 else result)]
 
-    return call
+def side_by_side(modules: Mapping[str, Any]) -> Any:
+    """One module, with the `main` of each as a function of that name."""
+    return tvm.IRModule({name: each["main"].with_attr("global_symbol", name) for name, each in modules.items()})
+
+
+def call(function: Any, model: Any, feeds: Mapping[str, Any]) -> list[Any]:
+    """In both directions, bfloat16 is that of ml_dtypes."""
+    result = function(*(tvm.runtime.tensor(feeds[each.name]) for each in model.graph.input if each.name in feeds))
+    return [to_array(each) for each in ([result] if len(model.graph.output) == 1 else result)]
 
 
 def to_array(value: Any) -> Any:

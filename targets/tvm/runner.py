@@ -13,9 +13,9 @@ from tvm.relax.frontend.onnx import from_onnx
 from tvm.support.cc import get_cc
 
 from opconform.targets.hooks.running.calls import typed
-from opconform.targets.outcomes import Screened
+from opconform.targets.outcomes import Outcome, Screened
 from opconform.targets.runner import DeclinedError, EarlyRefusal, Refusal, Runner, UnavailableError, refusals
-from opconform.targets.tvm.calls import compiled
+from opconform.targets.tvm.calls import call, compiled, side_by_side
 from opconform.targets.tvm.payload import Payload
 
 # TVM's documents state no limit of the importer: they ask for a report where a dynamic shape fails. So whatever else
@@ -29,25 +29,52 @@ class TvmRunner(Runner):
         if not get_cc():
             raise UnavailableError("TVM needs a C++ compiler and found none; install g++, or name one in $CXX")
         warnings.filterwarnings("ignore", module=r"tvm\.relax\.frontend")
+        self._of_batch: dict[int, Any] = {}
 
     def versions(self) -> dict[str, str]:
         return {"apache-tvm": tvm.__version__, "apache-tvm-ffi": tvm_ffi.__version__, "onnx": onnx.__version__}
 
     def run(self, payload: Payload) -> Screened | Sequence[Any]:
         model = onnx.load_from_string(payload.model)
-
-        def imported() -> Any:
-            with refusals(EarlyRefusal):
-                return from_onnx(model, shape_dict=payload.shape_dict)
-
         if payload.feeds is None:
-            with _errors():
-                module = imported()
-            result = _result_type(module["main"])
+            result = _result_type(_imported(model, payload)["main"])
             return Screened(tuple(map(_stated, [result] if len(model.graph.output) == 1 else result.fields)))
         given = typed(payload.feeds.arrays(), payload.feeds.bfloat16)
         with _errors():
-            return self.once(payload.key, lambda: compiled(model, imported()))(given)
+            function = self._of_batch.get(id(payload))
+            return call(function or self.once(payload.key, lambda: _main(model, payload)), model, given)
+
+    def run_batch(self, payloads: Sequence[Any]) -> list[Outcome]:
+        """Each model is imported by itself, and is a function of one module, which halves the time to compile it."""
+        modules = {id(each): module for each in payloads if (module := _to_share(each)) is not None}
+        try:
+            if len(modules) > 1:
+                with refusals():
+                    machine = compiled(side_by_side({f"case{at}": each for at, each in enumerate(modules.values())}))
+                self._of_batch = {key: machine[f"case{at}"] for at, key in enumerate(modules)}
+            return super().run_batch(payloads)
+        finally:
+            self._of_batch = {}
+
+
+def _imported(model: Any, payload: Payload) -> Any:
+    with _errors(), refusals(EarlyRefusal):
+        return from_onnx(model, shape_dict=payload.shape_dict)
+
+
+def _main(model: Any, payload: Payload) -> Any:
+    return compiled(_imported(model, payload))["main"]
+
+
+def _to_share(payload: object) -> Any:
+    """Its module. None where the importer refuses it, or has written kernels, whose names would clash."""
+    if not isinstance(payload, Payload):
+        return None
+    try:
+        module = _imported(onnx.load_from_string(payload.model), payload)
+    except (Refusal, DeclinedError):
+        return None
+    return module if len(module.functions) == 1 else None
 
 
 @contextmanager
