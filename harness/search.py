@@ -27,7 +27,6 @@ _MOST_SUSPECTS = 4
 
 
 def _joined(chunks: Iterable[Chunk], count: int) -> Iterator[Chunk]:
-    """So many at a time, where it takes several to fill a batch."""
     left = iter(chunks)
     while some := list(islice(left, count)):
         yield Chunk([case for each in some for case in each.picked], [case for each in some for case in each.spare])
@@ -54,11 +53,10 @@ class Search:
 
     def run(self, chunks: Iterable[Chunk], until: float = inf) -> None:
         """No case starts after `until`. One that has started is seen to its end, and its failure is confirmed."""
-        adapter = self.tester.adapter
-        for picked, spare in _joined(chunks, max(adapter.batch // adapter.picks, 1) if adapter.slow else 1):
+        for picked, spare in _joined(chunks, self.tester.adapter.chunks_at_once):
             done: list[Trial] = []
             self._run_chunk(self._prepared(picked), done, until)
-            screened = self._screen(spare, done, until) if adapter.screens else 0
+            screened = self._screen(spare, done, until) if self.tester.adapter.screens else 0
             self._report(done, screened)
             if time.time() > until or self._must_stop:
                 return

@@ -139,6 +139,8 @@ class Adapter:
     """Seconds per case."""
     batch = 1
     """How many cases to hand to `Runner.run_batch` at once."""
+    chunks_at_once = 1
+    """How many chunks a search takes together, where the cases of one would leave batches half empty."""
     batches_refusals = False
     """Whether one refusal leaves the rest of its batch unharmed. If not, cases that may be refused run alone."""
 

@@ -45,7 +45,30 @@ def test_a_few_suspects_run_alone_and_the_rest_share_if_those_were_harmless(batc
     assert len(scouts) == 8
     for at, (trial,) in enumerate(scouts):
         batches.learn(replace(trial, outcome=Outputs(()) if at else outcome))
-    assert list(map(len, next(rounds))) == ([6] if shares else [1] * 6)
+    assert list(map(len, next(rounds))) == ([3, 3] if shares else [1] * 6)
+
+
+@pytest.mark.parametrize(("breaks", "sizes"), [(0, [10, 10]), (20, [4] * 5), (50, [1] * 20)])
+def test_the_more_often_a_bug_has_broken_a_batch_the_smaller_are_those_of_its_suspects(batches, breaks, sizes):
+    batches.suspicions = lambda trial: ["a bug"]
+    for at, trial in enumerate(trials(200)):
+        batches.learn(replace(trial, suspicions=("a bug",), outcome=Crashed("died") if at < breaks else Outputs(())))
+    assert [len(each) for groups in batches.rounds(trials(20)) for each in groups] == sizes
+
+
+def test_a_break_is_put_down_to_the_worst_of_its_suspicions(batches):
+    (trial,) = trials(1)
+    for _ in range(40):
+        batches.learn(replace(trial, suspicions=("mild",), outcome=Outputs(())))
+        batches.learn(replace(trial, suspicions=("mild", "grave"), outcome=Crashed("died")))
+    for suspicion, sizes in (("mild", [6]), ("grave", [1] * 6)):
+        batches.suspicions = lambda trial, suspicion=suspicion: [suspicion]
+        assert [len(each) for groups in batches.rounds(trials(6)) for each in groups] == sizes
+
+
+def test_a_case_that_is_only_screened_shares_no_batch(batches):
+    screened = [replace(trial, screen_only=True) for trial in trials(3)]
+    assert [len(each) for groups in batches.rounds(screened) for each in groups] == [1, 1, 1]
 
 
 @pytest.mark.parametrize(("ran", "sizes"), [(0, [1] * 5), (30, [5])])

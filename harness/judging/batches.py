@@ -8,6 +8,7 @@ from opconform.targets.adapter import Adapter
 from opconform.targets.outcomes import Crashed, Hung, OurError, Refused, Unsupported
 
 _PROBATION = 8
+_SUSPECT_SIZES = (1, 4, 16, 64)
 _COST_OF_A_BREAK = 25
 
 
@@ -20,17 +21,19 @@ class Batches:
     def __init__(self, adapter: Adapter) -> None:
         self._adapter = adapter
         self.suspicions: Callable[[Trial], Iterable[Hashable]] = lambda trial: ()
-        """The bugs by which a case may break its batch. It runs alone, until each has proved to do that seldom."""
+        """The bugs by which a case may break its batch. The more often they have, the smaller a batch it gets."""
+        self._runs: Counter[Hashable] = Counter()
+        self._breaks: Counter[Hashable] = Counter()
         self._credit: Counter[Hashable] = Counter()
 
     def rounds(self, trials: Sequence[Trial]) -> Iterator[list[list[Trial]]]:
         """The groups to run. A few suspects go first, so run each round before asking for the next."""
         for trial in trials:
             trial.suspicions = tuple(self.suspicions(trial)) if self._key(trial) is not None else ()
-        owed = Counter({each: _PROBATION - self._credit[each] for trial in trials for each in trial.suspicions})
+        owed = Counter({each: _PROBATION - self._runs[each] for trial in trials for each in trial.suspicions})
         scouts, others = [], []
         for trial in trials:
-            if any(0 < owed[each] <= _PROBATION for each in trial.suspicions):
+            if any(owed[each] > 0 for each in trial.suspicions):
                 owed.subtract(trial.suspicions)
                 scouts.append([trial])
             else:
@@ -39,18 +42,28 @@ class Batches:
         yield self._grouped(others)
 
     def _grouped(self, trials: Sequence[Trial]) -> list[list[Trial]]:
-        together: dict[Hashable, list[Trial]] = defaultdict(list)
+        together: dict[tuple[Hashable, int], list[Trial]] = defaultdict(list)
         apart = []
         for trial in trials:
-            if (key := self._key(trial)) is None or any(self._credit[each] < _PROBATION for each in trial.suspicions):
+            if (key := self._key(trial)) is None or (size := self._size_for(trial)) == 1:
                 apart.append([trial])
             else:
-                together[key, bool(trial.suspicions)].append(trial)  # A break then costs the other suspects alone.
+                together[key, size].append(trial)
         batches = []
-        for alike in together.values():
-            count = -(-len(alike) // self._adapter.batch)
+        for (_, size), alike in together.items():
+            count = -(-len(alike) // size)
             batches += [alike[len(alike) * at // count : len(alike) * (at + 1) // count] for at in range(count)]
         return batches + apart
+
+    def _size_for(self, trial: Trial) -> int:
+        """The largest at which most batches of its like would hold."""
+        if not trial.suspicions:
+            return self._adapter.batch
+        between = min(map(self._runs_for_a_break, trial.suspicions))
+        return min(max(size for size in _SUSPECT_SIZES if size == 1 or 2 * size <= between), self._adapter.batch)
+
+    def _runs_for_a_break(self, suspicion: Hashable) -> float:
+        return self._runs[suspicion] / (self._breaks[suspicion] + 1)
 
     def _key(self, trial: Trial) -> Hashable:
         adapter = self._adapter
@@ -63,10 +76,9 @@ class Batches:
 
     def learn(self, trial: Trial) -> None:
         """From a case that has run."""
-        if not is_break(trial):
-            self._credit.update(trial.suspicions)
-        elif trial.suspicions:  # The worst of them explains it, and the others have often only been beside that one.
-            self._credit[min(trial.suspicions, key=self._credit.__getitem__)] -= _COST_OF_A_BREAK
+        self._runs.update(trial.suspicions)
+        if trial.suspicions and is_break(trial):  # The worst explains it. The others have often only been beside it.
+            self._breaks[min(trial.suspicions, key=self._runs_for_a_break)] += 1
         if not trial.suspicions and len(kernels := _kernels(trial)) == 1:
             is_declined = isinstance(trial.outcome, Unsupported) and trial.outcome.said
             self._credit[kernels[0]] += -_COST_OF_A_BREAK if is_declined else 1

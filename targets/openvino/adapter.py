@@ -16,7 +16,7 @@ from opconform.targets.adapter import Adapter, Description, Job, Reproducer
 from opconform.targets.onnx.description import describe_model
 from opconform.targets.onnx.forms import FORMS
 from opconform.targets.onnx.lowering import GRAPH_OPS, OPSETS, SEARCHES, dtypes_in_onnx, lower, lower_with_part
-from opconform.targets.openvino.payload import CONFIG, Payload, joined, read_together, share_a_model, ways_to_call
+from opconform.targets.openvino.payload import CONFIG, Payload, joined, read_together, share_a_model
 from opconform.targets.runner import UnsupportedError
 from opconform.targets.scripts import standalone
 
@@ -48,11 +48,10 @@ def run(inputs):
     core = ov.Core()
     models = [core.read_model((HERE / name).read_bytes()) for name in {files!r}]
     model = Model(core, side_by_side(models), {config!r})
-    feeds = {feeds}
-    outputs = {{way: model(feeds, as_tensors=way) for way in {ways!r}}}
+    outputs = model({feeds}, as_tensors={as_tensors!r})
     if model.overwritten:
         raise SystemExit(f"FAILED: {{OVERWROTE}}")
-    return outputs[{as_tensors!r}][-{count}:]
+    return outputs[-{count}:]
 """
 
 
@@ -99,7 +98,8 @@ class OpenVino(Adapter):
     slow = True
     picks = 240
     dear = ("sequence",)
-    batch = 480
+    batch = 200
+    chunks_at_once = 4
 
     _numbers = count()
 
@@ -131,9 +131,9 @@ class OpenVino(Adapter):
         return describe_model(job, facts)
 
     def reproducer(self, job: Job) -> Reproducer:
-        model, feeds = lower(job)
-        source = _SCRIPT.format(config=CONFIG, feeds=feeds.source(), as_tensors=_as_tensors(job.case))
-        return Reproducer(standalone(source), {"model.onnx": model})
+        payload = self.prepare(job)
+        source = _SCRIPT.format(config=CONFIG, feeds=payload.feeds.source(), as_tensors=payload.tensor_names())
+        return Reproducer(standalone(source), {"model.onnx": payload.model})
 
     def batch_reproducer(self, jobs: Sequence[Job]) -> Reproducer:
         payloads = [self._payload(job, f"case{at}_") for at, job in enumerate(jobs)]
@@ -143,8 +143,7 @@ class OpenVino(Adapter):
         source = _BATCH_SCRIPT.format(
             files=list(files),
             config=CONFIG,
-            ways=ways_to_call(payloads),
-            as_tensors=payloads[-1].as_tensors,
+            as_tensors=[name for each in payloads for name in each.tensor_names(each.prefix)],
             feeds=" | ".join(each.feeds.source(f"inputs[{at}]", each.prefix) for at, each in enumerate(payloads)),
             count=len(jobs[-1].case.outputs),
         )

@@ -1,6 +1,6 @@
 """Compiles and runs a model in OpenVINO."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,7 @@ def side_by_side(models: Sequence[Any]) -> Any:
 
 
 class Model:
-    """Compiled once, with one infer request for all of its calls on tensors."""
+    """Compiled once, with one infer request for all of its calls on tensors alone."""
 
     def __init__(self, core: Any, model: Any, config: Mapping[str, str]) -> None:
         self.compiled = core.compile_model(model, "CPU", config)
@@ -24,10 +24,10 @@ class Model:
         self.types = {name: port.element_type for port in self.compiled.inputs for name in port.get_names()}
         self.overwritten: list[str] = []
 
-    def __call__(self, feeds: Mapping[str, Any], *, as_tensors: bool) -> list[Any]:
-        """In both directions, bfloat16 travels as its uint16 bits."""
+    def __call__(self, feeds: Mapping[str, Any], as_tensors: Collection[str] = ()) -> list[Any]:
+        """Those named are given as `ov.Tensor`s. In both directions, bfloat16 travels as its uint16 bits."""
         before = {name: array.tobytes() for name, array in feeds.items()}
-        results = self._with_tensors(feeds) if as_tensors else self._with_arrays(feeds)
+        results = self._on_request(feeds) if 0 < len(as_tensors) == len(feeds) else self._on_model(feeds, as_tensors)
         self.overwritten = [name for name, array in feeds.items() if array.tobytes() != before[name]]
         return [
             array.view(np.uint16) if port.element_type == ov.Type.bf16 else array
@@ -37,15 +37,15 @@ class Model:
     def _type_of(self, name: str) -> Any:
         return self.types[name] if name in self.types else self.compiled.input(name).element_type
 
-    def _with_arrays(self, feeds: Mapping[str, Any]) -> Any:
+    def _on_model(self, feeds: Mapping[str, Any], as_tensors: Collection[str]) -> Any:
         """The plugin reads a compact array where it lies."""
-        given = {
-            name: to_tensor(array, ov.Type.bf16) if self._type_of(name) == ov.Type.bf16 else array
-            for name, array in feeds.items()
-        }
+        given = dict(feeds)
+        for name, array in feeds.items():
+            if name in as_tensors or self._type_of(name) == ov.Type.bf16:
+                given[name] = to_tensor(array, self._type_of(name))
         return self.compiled(given).to_tuple()
 
-    def _with_tensors(self, feeds: Mapping[str, Any]) -> Any:
+    def _on_request(self, feeds: Mapping[str, Any]) -> Any:
         request = self.request = self.request or self.compiled.create_infer_request()
         for name, array in feeds.items():
             request.set_tensor(name, to_tensor(array, self._type_of(name)))

@@ -6,8 +6,9 @@ from typing import NamedTuple
 from opconform.targets.onnx.feeds import Feeds
 
 # Left alone, the plugin computes float32 in 16 bits wherever the processor can. Threads are left at their
-# default, one for each core, since it shares out small tensors too.
-CONFIG = {"EXECUTION_MODE_HINT": "ACCURACY"}
+# default, one for each core, since it shares out small tensors too. They are not pinned, or every worker would
+# ask for the same cores.
+CONFIG = {"EXECUTION_MODE_HINT": "ACCURACY", "ENABLE_CPU_PINNING": "NO"}
 
 
 class Payload(NamedTuple):
@@ -26,6 +27,10 @@ class Payload(NamedTuple):
     """Its graph, with `prefix` before every name."""
     prefix: str = ""
 
+    def tensor_names(self, prefix: str = "") -> list[str]:
+        """The feeds to give as `ov.Tensor`s."""
+        return [prefix + name for name in self.feeds.tensors] if self.as_tensors else []
+
 
 def share_a_model(payloads: Sequence[object]) -> bool:
     """Cases that come together and do not are a failure's history, and run one by one."""
@@ -40,11 +45,6 @@ def read_together(payloads: Sequence[Payload]) -> list[list[Payload]]:
         key = each.prefix if each.has_open_rank else each.header
         groups[key] = [*groups.pop(key, ()), each]
     return list(groups.values())
-
-
-def ways_to_call(payloads: Sequence[Payload]) -> list[bool]:
-    """Each `as_tensors` among them. A call on tensors copies the inputs, so it goes first, while they are as given."""
-    return sorted({each.as_tensors for each in payloads}, reverse=True)
 
 
 def joined(group: Sequence[Payload]) -> bytes:

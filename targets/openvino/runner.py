@@ -12,7 +12,7 @@ import openvino as ov
 from opconform.cases.dtypes import DType
 from opconform.cases.model import Tensor
 from opconform.targets.openvino.calls import OVERWROTE, Model, side_by_side
-from opconform.targets.openvino.payload import CONFIG, Payload, joined, read_together, share_a_model, ways_to_call
+from opconform.targets.openvino.payload import CONFIG, Payload, joined, read_together, share_a_model
 from opconform.targets.outcomes import Outcome, Outputs
 from opconform.targets.runner import (
     DeclinedError,
@@ -46,7 +46,7 @@ class OpenVinoRunner(Runner):
         given = payload.feeds.arrays()
         with _errors(payload.has_open_rank):
             model = self.once(payload.key, lambda: Model(self.core, self._read(payload.model), CONFIG))
-            arrays = model(given, as_tensors=payload.as_tensors)
+            arrays = model(given, payload.tensor_names())
         self.watch(arrays)
         return _outcome(_typed(arrays, model), overwrote=bool(model.overwritten))
 
@@ -72,26 +72,20 @@ class OpenVinoRunner(Runner):
         try:
             model = self._read(joined(group))
         except Refusal:
-            half = len(group) // 2
-            return self._to_share(group[:half]) + self._to_share(group[half:]) if half else []
+            return [each for payload in group for each in self._to_share([payload])] if len(group) > 1 else []
         ports = (port for node in model.get_ops() for port in node.outputs()) if group[0].has_open_rank else ()
         return [] if any(port.get_partial_shape().rank.is_dynamic for port in ports) else [(model, group)]
 
     def _run_together(self, models: Sequence[Any], payloads: Sequence[Payload]) -> dict[str, Outcome]:
-        """By prefix. The model is called once in each way, and a case answers for the call that it asks for."""
+        """By prefix."""
+        feeds = {each.prefix + name: array for each in payloads for name, array in each.feeds.arrays().items()}
         with _errors(open_rank=False):
             model = Model(self.core, side_by_side(models), CONFIG)
-        feeds = {each.prefix + name: array for each in payloads for name, array in each.feeds.arrays().items()}
-        outcomes = {}
-        for as_tensors in ways_to_call(payloads):
-            with _errors(open_rank=False):
-                arrays = model(feeds, as_tensors=as_tensors)
-            results = iter(_typed(arrays, model))
-            for each in payloads:
-                own = list(islice(results, each.outputs))
-                if each.as_tensors == as_tensors:
-                    overwrote = any(name.startswith(each.prefix) for name in model.overwritten)
-                    outcomes[each.prefix] = _outcome(own, overwrote=overwrote)
+            arrays = model(feeds, {name for each in payloads for name in each.tensor_names(each.prefix)})
+        results, outcomes = iter(_typed(arrays, model)), {}
+        for each in payloads:
+            overwrote = any(name.startswith(each.prefix) for name in model.overwritten)
+            outcomes[each.prefix] = _outcome(list(islice(results, each.outputs)), overwrote=overwrote)
         return outcomes
 
 

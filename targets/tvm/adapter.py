@@ -84,6 +84,7 @@ class Tvm(Adapter):
     dear = ("sequence",)
     screens = True
     batch = 32
+    chunks_at_once = 2
     timeout = 20.0
 
     def requirements(self, version: str) -> Sequence[Sequence[str]]:

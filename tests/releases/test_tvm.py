@@ -1,8 +1,15 @@
 """The tvm target, on the real release."""
 
+from contextlib import closing
 from pathlib import Path
 
 import pytest
+
+from benchmarks.batching import differences
+from opconform.harness.known.entries import known_failures
+from opconform.harness.planning.settings import find_project
+from opconform.harness.planning.spec import parse_spec
+from opconform.harness.pool import TargetPool
 
 pytestmark = pytest.mark.releases
 
@@ -84,3 +91,24 @@ def test_a_missing_compiler_is_named(opconform):
     ran = opconform("replay", EMPTY_INDICES, "--target", TARGET, env={"PATH": "", "CXX": "", "CC": ""})
     assert ran.status == 2, ran
     assert "install g++" in ran.out + ran.err, ran
+
+
+def test_sharing_a_module_changes_no_verdict():
+    with closing(TargetPool(known_failures(find_project(), []), lambda event: None)) as pool:
+        count, differing = differences(pool.triage(parse_spec(TARGET)), "transpose", 1, 16)
+    assert (count >= 12, differing) == (True, [])
+
+
+def test_a_script_gives_a_case_the_module_that_it_shared(write, reproduce):
+    def tiled(extent):
+        return one_node("tile", {"x": {"dtype": "float32", "shape": [extent]}}, repeats=[2])
+
+    def transposed(extent):
+        return one_node("transpose", {"x": {"dtype": "float32", "shape": [extent, 2]}}, perm=[1, 0])
+
+    before = [tiled(2), transposed(4)]
+    for each in before:
+        del each["format"]
+    script = reproduce(write("shared.json", transposed(3) | {"preceded_by": before}), TARGET)
+    assert (script.status, script.out) == (0, "passed\n"), script
+    assert "side_by_side(shared)" in (script.folder / "reproduce.py").read_text()
