@@ -37,10 +37,10 @@ def differences(expected: Tensor, actual: Tensor, relaxation: Relaxation = STRIC
         return {Difference.ELEMENTS: wrong} if wrong.size else {}
     if dtype.is_complex:
         want, got = want.view(want.real.dtype), got.view(got.real.dtype)
+    bits = f"u{want.itemsize}"
     with np.errstate(all="ignore"):
-        at = np.flatnonzero(
-            ((want != got) & ((want == want) | (got == got))) | ((want == got) & (np.signbit(want) != np.signbit(got)))
-        )
+        at = np.flatnonzero(want.view(bits) != got.view(bits))
+        at = at[~(np.isnan(want[at]) & np.isnan(got[at]))]
         want, got = want[at], got[at]
         kinds = {Difference.PRECISION: _narrowed(want, got), Difference.ELEMENTS: np.ones(at.size, bool)}
         if not dtype.is_integer:
