@@ -5,6 +5,9 @@ SOURCE := cases harness opconform oracles reports strategies suites targets
 # A strict editable install is a tree of links, which mypy and editors read. It is made again when a file is added.
 FILES := $(shell find $(SOURCE) -name '*.py' | sort | cksum | cut -d' ' -f1)
 
+# The tests start hundreds of processes, and each would compile the source again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: run install test test-releases lint types benchmarks generated
 
 run: install

@@ -39,9 +39,9 @@ CONCAT_SHAPE = Rule("concat-shape", "off the axis, all inputs have one shape", "
 
 
 def expand_type(rules: Rules, x: TensorType, *, shape: Shape) -> TensorType:
+    rules.require(EXTENT_NOT_NEGATIVE, min(shape, default=0) >= -1)
     rules.require(EXPAND_NOT_MINUS_ONE, -1 not in shape)
     shape = tuple(1 if extent == -1 else extent for extent in shape)
-    rules.require(EXTENT_NOT_NEGATIVE, min(shape, default=0) >= 0)
     return TensorType(x.dtype, broadcast(rules, x.shape, shape))
 
 

@@ -79,6 +79,11 @@ def test_tosa_departs_from_onnx(case, stance, rule):
     assert (expectation.stance, expectation.rule.name) == (stance, rule)
 
 
+def test_an_unspecified_extent_does_not_hide_an_unpredictable_one():
+    case = single("expand", {"x": tensor(1, 1)}, shape=(-1, -2))
+    assert (expect(case, Dialect.TOSA).stance, expect(case).stance) == (Stance.UNPREDICTABLE, Stance.REFUSE)
+
+
 def test_the_empty_shape_value_is_not_an_empty_tensor():
     assert expect(add_shape(0), Dialect.TOSA).stance is Stance.VALID
 

@@ -94,7 +94,7 @@ class OpenVino(Adapter):
         "nonzero-in-32-bits",
         "range-in-32-bits",
     )
-    examples = 480
+    examples = 720
     slow = True
     picks = 240
     dear = ("sequence",)

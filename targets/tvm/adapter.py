@@ -78,13 +78,13 @@ class Tvm(Adapter):
         optional_parameters=True,
         sequences=True,
     )
-    examples = 32
+    examples = 48
     slow = True
     picks = 16
     dear = ("sequence",)
     screens = True
-    batch = 32
-    chunks_at_once = 2
+    batch = 24
+    chunks_at_once = 3
     timeout = 20.0
 
     def requirements(self, version: str) -> Sequence[Sequence[str]]:
