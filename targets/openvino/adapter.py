@@ -21,6 +21,7 @@ from opconform.targets.runner import UnsupportedError
 from opconform.targets.scripts import standalone
 
 _ELEMENTWISE = ("select_v2", "expand", "full", "trilu", "add", "mul", "equal")
+_RANK_FROM_A_LIST = ("reshape", "expand", "full", "tile")
 
 _SCRIPT = """\
 from functools import cache
@@ -190,7 +191,7 @@ def _has_open_rank(case: Case) -> bool:
         (node.op in ("squeeze", "unsqueeze", "reduce_sum") and node.references())
         or (node.op == "squeeze" and no_axes)
         or (node.op == "reshape" and shown.extents is not Extents.STATIC and _is_computed(node, case))
-        or (node.op in ("reshape", "expand", "full") and node.references().get("shape") in shaped_by_values(case))
+        or (node.op in _RANK_FROM_A_LIST and not shaped_by_values(case).isdisjoint(node.references().values()))
         or (node.op == "gather_nd" and shown.extents is not Extents.STATIC)  # The length of a tuple may be open.
         for node in case.nodes
     )

@@ -109,9 +109,10 @@ def test_a_script_gives_a_case_the_model_that_it_shared(write, reproduce):
     assert "side_by_side(models)" in (script.folder / "reproduce.py").read_text()
 
 
-def test_a_shape_whose_length_depends_on_values_is_unsupported(opconform, write):
+@pytest.mark.parametrize(("op", "key"), [("expand", "shape"), ("tile", "repeats")])
+def test_a_shape_whose_length_depends_on_values_is_unsupported(opconform, write, op, key):
     inputs = {
-        "x": {"dtype": "float32", "shape": [1]},
+        "x": {"dtype": "float32", "shape": [1, 1]},
         "extents": {"dtype": "int64", "shape": [3], "values": [4, 3, 2]},
         "start": {"dtype": "int64", "shape": [1], "values": [1]},
     }
@@ -120,7 +121,7 @@ def test_a_shape_whose_length_depends_on_values_is_unsupported(opconform, write)
         cut = {"starts": starts, "ends": [3], "axes": [0], "steps": [1]}
         nodes = [
             {"op": "slice", "inputs": ["extents"], "args": cut, "output": "shape"},
-            {"op": "expand", "inputs": ["x"], "args": {"shape": "shape"}, "output": "out"},
+            {"op": op, "inputs": ["x"], "args": {key: "shape"}, "output": "out"},
         ]
         used = {name: each for name, each in inputs.items() if name != "start" or starts == name}
         return {"format": 1, "inputs": used, "nodes": nodes, "outputs": ["out"]}
