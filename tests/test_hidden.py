@@ -5,12 +5,16 @@ from contextlib import closing
 import pytest
 
 from opconform import read_case
+from opconform.cases.dtypes import DType
+from opconform.cases.model import Case, Node, Tensor
 from opconform.harness.execution.logs import last_words
 from opconform.harness.findings.marks import Marks
+from opconform.harness.findings.neighbours import retyped
 from opconform.harness.judging.messages import gist
 from opconform.harness.known.entries import read_known
 from opconform.harness.planning.spec import parse_spec
 from opconform.harness.pool import TargetPool
+from opconform.oracles.evaluate import expect
 from tests.kernels import SEARCH, buggy, case, tensor
 
 ENTRY = """
@@ -166,3 +170,15 @@ def test_the_last_call_of_an_absorbed_sequence_is_checked_too(write):
 
     assert statuses(BACKWARD) == {"known"}
     assert statuses(BACKWARD + "elif x.dtype == 'int16': out = out[None]") == {"known", "new"}
+
+
+def test_another_dtype_reaches_only_the_values_of_nodes_that_read_it():
+    padding = {"before": (1,), "after": (0,), "mode": "constant", "value": 5}
+    nodes = (
+        Node("pad", ("x",), padding, "padded"),
+        Node("shape", ("padded",), {}, "extents"),
+        Node("pad", ("extents",), padding, "out"),
+    )
+    graph = Case({"x": Tensor(DType.FLOAT32, (2,))}, nodes, ("out",))
+    first, _, last = retyped(graph, expect(graph), DType.COMPLEX64).nodes
+    assert (type(first.args["value"]), last.args["value"]) == (complex, 5)

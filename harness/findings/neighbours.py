@@ -29,10 +29,12 @@ def retyped(case: Case, expectation: Expectation, dtype: DType) -> Case:
         name: _converted(tensor, dtype, position) if name in data else tensor
         for position, (name, tensor) in enumerate(case.inputs.items())
     }
-    nodes = []
+    nodes, retypes = [], set(data)
     for node in case.nodes:
-        elements = dict.fromkeys(OPS[node.op].keys(Element), details.element(details.PLAIN_ELEMENT, dtype))
-        node = replace(node, args={**node.args, **elements})
+        if retypes.intersection(OPS[node.op].data(node.inputs)):
+            elements = dict.fromkeys(OPS[node.op].keys(Element), details.element(details.PLAIN_ELEMENT, dtype))
+            node = replace(node, args={**node.args, **elements})
+            retypes.update(() if OPS[node.op].own_dtype(node.args) else node.outputs)
         if node.declared and node.declared.dtype is old:
             node = replace(node, declared=replace(node.declared, dtype=dtype))
         nodes.append(node)
