@@ -181,6 +181,15 @@ def _is_computed(node: Node, case: Case) -> bool:
     return not case.inputs.keys() >= set(node.references().values())
 
 
+def _with_open_extents(case: Case) -> set[str]:
+    """The tensors whose extents the model leaves open. The length of a shape is a rank, so it is not among them."""
+    names = set() if case.presentation.extents is Extents.STATIC else case.fed().keys() - case.parameter_names()
+    for node in case.nodes:
+        if node.op != "shape" and not names.isdisjoint(node.inputs):
+            names.update(node.outputs)
+    return names | shaped_by_values(case)
+
+
 def _has_open_rank(case: Case) -> bool:
     """Whether a rank can depend on what is fed, as OpenVINO's ops are specified. Only then does its limit apply."""
     shown = case.presentation
@@ -191,7 +200,7 @@ def _has_open_rank(case: Case) -> bool:
         (node.op in ("squeeze", "unsqueeze", "reduce_sum") and node.references())
         or (node.op == "squeeze" and no_axes)
         or (node.op == "reshape" and shown.extents is not Extents.STATIC and _is_computed(node, case))
-        or (node.op in _RANK_FROM_A_LIST and not shaped_by_values(case).isdisjoint(node.references().values()))
+        or (node.op in _RANK_FROM_A_LIST and not _with_open_extents(case).isdisjoint(node.references().values()))
         or (node.op == "gather_nd" and shown.extents is not Extents.STATIC)  # The length of a tuple may be open.
         for node in case.nodes
     )

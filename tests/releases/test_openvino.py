@@ -128,3 +128,20 @@ def test_a_shape_whose_length_depends_on_values_is_unsupported(opconform, write,
 
     ran = opconform("replay", write("a.json", expanded("start")), write("b.json", expanded([1])), "--target", TARGET)
     assert [row["result"] for row in ran.results["replays"]] == ["unsupported", "passed"], ran
+
+
+def test_a_shape_whose_length_is_an_open_extent_is_unsupported(opconform, write):
+    extents = {"dtype": "int64", "shape": [1], "values": [2]}
+    condition = {"dtype": "bool", "shape": [1], "values": [True]}
+    case = {
+        "format": 1,
+        "inputs": {"x": {"dtype": "float32", "shape": [1]}, "condition": condition, "a": extents, "b": extents},
+        "nodes": [
+            {"op": "select_v2", "inputs": ["condition", "a", "b"], "output": "shape"},
+            {"op": "expand", "inputs": ["x"], "args": {"shape": "shape"}, "output": "out"},
+        ],
+        "outputs": ["out"],
+    }
+    files = [write(f"{each}.json", case | {"presentation": {"extents": each}}) for each in ("dynamic", "static")]
+    ran = opconform("replay", *files, "--target", TARGET)
+    assert [row["result"] for row in ran.results["replays"]] == ["unsupported", "passed"], ran
