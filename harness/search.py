@@ -26,9 +26,11 @@ _MOST_SUSPECTS = 4
 """How many of a chunk's screened cases may go through the later stages as well."""
 
 
-def _joined(chunks: Iterable[Chunk], count: int) -> Iterator[Chunk]:
-    left = iter(chunks)
+def _joined(chunks: Iterable[Chunk], most: int, *, has_deadline: bool) -> Iterator[Chunk]:
+    """Before a deadline, one comes first and the count doubles, so that a short budget is not spent on making cases."""
+    left, count = iter(chunks), 1 if has_deadline else most
     while some := list(islice(left, count)):
+        count = min(2 * count, most)
         yield Chunk([case for each in some for case in each.picked], [case for each in some for case in each.spare])
 
 
@@ -53,7 +55,7 @@ class Search:
 
     def run(self, chunks: Iterable[Chunk], until: float = inf) -> None:
         """No case starts after `until`. One that has started is seen to its end, and its failure is confirmed."""
-        for picked, spare in _joined(chunks, self.tester.adapter.chunks_at_once):
+        for picked, spare in _joined(chunks, self.tester.adapter.chunks_at_once, has_deadline=until < inf):
             done: list[Trial] = []
             self._run_chunk(self._prepared(picked), done, until)
             screened = self._screen(spare, done, until) if self.tester.adapter.screens else 0
@@ -74,7 +76,8 @@ class Search:
         self._keep_errors(screened)
         suspects = [trial for trial in screened if self._is_suspect(trial)]
         early = [trial for trial in suspects if trial.is_refused_early]
-        late = [trial for trial in suspects if not trial.is_refused_early][:_MOST_SUSPECTS]
+        most = _MOST_SUSPECTS * self.tester.adapter.chunks_at_once
+        late = [trial for trial in suspects if not trial.is_refused_early][:most]
         self._run_chunk([replace(trial, screen_only=False) for trial in (*early, *late)], done, until)
         return len(screened) - len(early) - len(late)
 

@@ -7,10 +7,12 @@ from types import SimpleNamespace
 import pytest
 
 from opconform import Adapter, Scope
+from opconform.cases.scope import Chunk
 from opconform.harness.judging.batches import Batches
 from opconform.harness.judging.trial import Trial
 from opconform.harness.planning.spec import parse_spec
 from opconform.harness.pool import TargetPool
+from opconform.harness.search import _joined
 from opconform.oracles.evaluate import expect
 from opconform.oracles.plain import plain_case
 from opconform.strategies.stream import Stream
@@ -88,6 +90,13 @@ def test_dear_cases_are_rationed_and_spread_over_chunks_by_the_seed():
     assert all(sorted(each) == [0, 0, 0, 0, 1, 1] for each in rationed)
     assert len(set(map(tuple, rationed))) > 1
     assert sum(sequences(1, [])) > 6
+
+
+@pytest.mark.parametrize(("has_deadline", "sizes"), [(False, [4, 4, 1]), (True, [1, 2, 4, 2])])
+def test_chunks_are_taken_together_and_at_first_singly_under_a_budget(has_deadline, sizes):
+    joined = list(_joined((Chunk([at], [-at]) for at in range(9)), 4, has_deadline=has_deadline))
+    assert [len(each.picked) for each in joined] == sizes
+    assert [case for each in joined for case in each.spare] == [-at for at in range(9)]
 
 
 def test_picks_and_spare_cases_are_the_whole_chunk():

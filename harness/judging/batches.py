@@ -25,6 +25,7 @@ class Batches:
         self._runs: Counter[Hashable] = Counter()
         self._breaks: Counter[Hashable] = Counter()
         self._credit: Counter[Hashable] = Counter()
+        """Of each kernel. It is negative while the kernel is declined too often to be worth a batch."""
 
     def rounds(self, trials: Sequence[Trial]) -> Iterator[list[list[Trial]]]:
         """The groups to run. A few suspects go first, so run each round before asking for the next."""
