@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import filterfalse, islice
+from math import inf
 
 from opconform.cases.arguments import Element, NewShape
 from opconform.cases.dtypes import ALL_DTYPES, DType
@@ -106,7 +107,8 @@ def nearest_outside(
     """The nearest cases outside a region, one for each way out of it, the most alike first. None has run.
 
     Each breaks the same rule as the given one, if any, and stands on no further boundary. With `enough`, it looks at
-    that many more of a move's cases after one has got out, and repeats no move once it has a way out.
+    that many more of a move's cases after one has got out, and repeats no move once it has that many ways, or on a
+    slow target one.
     """
     had, allowed = _boundaries(trial), causes_among(trial.traits, trial.expectation)
     ways_out: dict[frozenset[str], Case] = {}
@@ -137,10 +139,11 @@ def nearest_outside(
 
     still_inside = {move: leave_by(steps([trial], move)) for move in _MOVES}
     del still_inside[_other_dtypes]  # It has tried them all.
+    wanted = 1 if enough and tester.adapter.slow else enough or inf
     for move, inside in still_inside.items():
         path = [trial]
         # One step may not be enough: a slice can run backwards on several axes.
-        while inside and len(path) < _STEPS and not (enough and ways_out):
+        while inside and len(path) < _STEPS and len(ways_out) < wanted:
             path.append(min(inside, key=lambda step: len(lost(step))))
             inside = leave_by(steps(path, move))
     shortest = [each for each in ways_out if not any(other and other < each for other in ways_out)]
