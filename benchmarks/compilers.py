@@ -60,6 +60,8 @@ def main() -> int:
                     f"{count:,} {key} ({count / given.seconds:.1f} a second), against {baseline:,} {baseline_key} at "
                     f"{_FIRST_RELEASE}: {count / baseline:.1f} times, of an aim of {least:g}"
                 )
+                if resized := sum(cell["resized"] for cell in after):
+                    figure += f"; without the {resized:,} resized in a series, {(count - resized) / baseline:.1f} times"
                 met.append(verdict(target, figure, met=count >= least * baseline))
     return int(not all(met))
 

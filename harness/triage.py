@@ -61,10 +61,22 @@ class Triage:
 
     def take(self, trials: Sequence[Trial], searched: str) -> list[list[Bug]]:
         """Accounts for failed trials of a search, and gives the bugs of each: none if it was not the target's doing."""
-        found = self._together([self._bugs_of(trial, ()) for trial in trials])
+        keys = list(map(self._kind_in_series, trials))
+        firsts: dict[Hashable, Trial] = {}
+        for key, trial in zip(keys, trials, strict=True):
+            firsts.setdefault(key, trial)
+        of_first = dict(zip(firsts, self._together([self._bugs_of(each, ()) for each in firsts.values()]), strict=True))
+        found = [of_first[key] for key in keys]
         for bugs in found:
             self.count(bugs, searched)
         return found
+
+    def _kind_in_series(self, trial: Trial) -> Hashable:
+        """Calls on one model that fail alike are looked into once. Any other trial is a kind of its own."""
+        if trial.series is None:
+            return id(trial)
+        failures = trial.verdict.failures
+        return trial.series, *((each.symptom, id(self.matcher.match(trial, each))) for each in failures)
 
     def _together(self, inquiries: Sequence[_Inquiry[T]]) -> list[list[T]]:
         """Takes all inquiries a step at a time, so that the cases which they ask for can share batches."""

@@ -127,6 +127,7 @@ def cell_text(results: Results, cell: Cell | None) -> str:
         "known": statuses.count("known"),
         "unsupported": cell.unsupported,
         "only screened": cell.screened,
+        "resized": cell.resized,
         "inconclusive": cell.inconclusive,
     }
     notes = [f"{count:,} {what}" for what, count in counts.items() if count]

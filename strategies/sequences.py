@@ -26,7 +26,7 @@ _MOVES: Sequence[Callable[[Array], Array]] = (np.invert, lambda held: held + 1, 
 
 def after_other_calls(choose: Choices, case: Case) -> Case | None:
     """The case, if valid, after one to three calls that differ from it in one respect, or are refused."""
-    if not case.fed() or _stance(choose, case) is not Stance.VALID:
+    if not case.fed() or not is_small_and_valid(choose, case):
         return None
     if choose.scope.constants and choose.chance(0.2):
         case = _with_weight(choose, case)
@@ -43,6 +43,10 @@ def after_other_calls(choose: Choices, case: Case) -> Case | None:
     if choose.chance(0.15):
         earlier.append(_other_shapes(choose, case))
     return replace(case, earlier_calls=tuple(call for call in earlier if call)) if any(earlier) else None
+
+
+def is_small_and_valid(choose: Choices, case: Case) -> bool:
+    return _stance(choose, case) is Stance.VALID
 
 
 def _stance(choose: Choices, case: Case) -> Stance | None:
@@ -66,7 +70,7 @@ def _other_values(choose: Choices, case: Case) -> Case | None:
         elif name in data and len(case.nodes) == 1:  # In a graph, it may have to stay small.
             inputs[name] = replace(tensor, content=Fill(seed=step))
     other = replace(case, inputs=inputs)
-    return other if _stance(choose, other) is Stance.VALID else None
+    return other if is_small_and_valid(choose, other) else None
 
 
 def _steering(case: Case) -> list[str]:
@@ -91,7 +95,7 @@ def _other_steering(choose: Choices, case: Case) -> Case | None:
             for name in choose.some(names, choose.pick((1, 2, len(names))))
         }
         other = replace(case, inputs={**case.inputs, **moved})
-        if other != case and _is_writable(other) and _stance(choose, other) is Stance.VALID:
+        if other != case and _is_writable(other) and is_small_and_valid(choose, other):
             found = other
             if wanted is None or wanted == _result_types(choose, other):
                 break
@@ -125,7 +129,7 @@ def _other_dtype(choose: Choices, case: Case) -> Case | None:
     inputs = {name: replace(case.inputs[name], dtype=dtype, content=Fill(seed=at)) for at, name in enumerate(data)}
     elements = {key: scalar_of(choose, dtype, special=False) for key in OPS[node.op].keys(Element)}
     other = replace(case, inputs={**case.inputs, **inputs}, nodes=(replace(node, args={**node.args, **elements}),))
-    return other if _is_writable(other) and _stance(choose, other) is Stance.VALID else None
+    return other if _is_writable(other) and is_small_and_valid(choose, other) else None
 
 
 def _other_memory(choose: Choices, case: Case) -> Case | None:
@@ -139,7 +143,7 @@ def _other_memory(choose: Choices, case: Case) -> Case | None:
 
 def _other_shapes(choose: Choices, case: Case) -> Case | None:
     for _ in range(_ATTEMPTS):
-        if (other := _resized(choose, case, together=True)) and _stance(choose, other) is Stance.VALID:
+        if (other := _resized(choose, case, together=True)) and is_small_and_valid(choose, other):
             return other
     return None
 
@@ -195,7 +199,7 @@ def _with_bad_index(case: Case) -> Case | None:
 
 def _other_parameters(choose: Choices, case: Case) -> Case | None:
     other = _other_node(choose, case, broken=False)
-    return other if other and _stance(choose, other) is Stance.VALID else None
+    return other if other and is_small_and_valid(choose, other) else None
 
 
 def _other_node(choose: Choices, case: Case, *, broken: bool) -> Case | None:

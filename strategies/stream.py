@@ -4,11 +4,12 @@ A chunk depends on nothing but the run's seed, the op, the target's scope, the f
 unit of budgets, shards and workers, and memory stays flat, which it does not in one long Hypothesis run.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from heapq import heappop, heappush
-from itertools import combinations
+from itertools import combinations, islice
 from math import inf
+from sys import maxsize
 from zlib import crc32
 
 from opconform.cases.focus import NO_FOCUS, Focus
@@ -25,6 +26,7 @@ from opconform.strategies.dressing import misdeclared
 from opconform.strategies.limits import limit_case, wrapping_case
 from opconform.strategies.production import production_case
 from opconform.strategies.sequences import after_other_calls
+from opconform.strategies.series import series_from
 from opconform.strategies.sweeps import swept_case
 from opconform.strategies.tosa_errors import error_case
 
@@ -39,6 +41,9 @@ _CROWDED, _CROWD = "crowded", 12
 _FOREIGN = "foreign dtype"
 _DEAR_EVERY, _MOST_DEAR = 60, 2
 
+_Features = tuple[set[object], set[object]]
+"""What a case has, and the pairs of that."""
+
 
 @dataclass(frozen=True)
 class Stream:
@@ -49,18 +54,20 @@ class Stream:
     decides: bool = False
     """Whether the target only gives decisions, so that most cases should stand at a limit."""
     picks: int = POOL
-    """How many cases a chunk has. Fewer than `POOL` are the most different of that many."""
+    """How many cases a chunk has at most. Unless that is `POOL`, they are the most different of so many, and series."""
     focus: Focus = NO_FOCUS
     dear: frozenset[str] = frozenset()
     """Traits that only one of those picks in `_DEAR_EVERY` may have, each, and at most `_MOST_DEAR` in a chunk."""
+    series_after: int = 0
+    """After each so many of those picks comes a series, if that is not 0."""
 
-    def chunk(self, number: int, most: int = POOL) -> Sequence[Case]:
+    def chunk(self, number: int, most: int = maxsize) -> Sequence[Case]:
         """Its first `most` cases."""
         return self.with_spare(number, most).picked
 
-    def with_spare(self, number: int, most: int = POOL) -> Chunk:
+    def with_spare(self, number: int, most: int = maxsize) -> Chunk:
         key, scope = f"{self.seed} {self.op} {number}", self.focus.narrowed(self.scope)
-        size = POOL if self.picks < POOL else min(most, POOL)
+        size = min(most, POOL) if self.picks == POOL else POOL
 
         def make(at: int, choose: Choices) -> Case:
             return self._case(number * POOL + at, choose)
@@ -70,7 +77,26 @@ class Stream:
         else:
             tape = tape_of(key, scope, self.focus)
             pool = [make(at, tape) for at in range(size)]
-        return _most_different(pool, self, number, min(most, self.picks)) if self.picks < POOL else Chunk(pool)
+        if self.picks == POOL:
+            return Chunk(pool)
+        features = [_features(case, self) for case in pool]
+        order = _most_different(features, _rations(self, number))
+        ordinary = [case for case, (singles, _) in zip(pool, features, strict=True) if self._is_ordinary(singles)]
+        cases = self._with_series((pool[at] for at in order), ordinary, tape_of(f"{key} series", scope))
+        picked = list(islice(cases, min(most, self.picks)))
+        taken = set(map(id, picked))
+        return Chunk(picked, [case for case in pool if id(case) not in taken])
+
+    def _is_ordinary(self, features: set[object]) -> bool:
+        return features.isdisjoint({*self.dear, "sequence", "non-contiguous", _CROWDED, _FOREIGN} - {"symbolic"})
+
+    def _with_series(self, picks: Iterator[Case], ordinary: Sequence[Case], choose: Choices) -> Iterator[Case]:
+        if not self.series_after or self.focus or not self.scope.sequences:
+            yield from picks
+        left = iter(ordinary)
+        while some := list(islice(picks, self.series_after)):
+            yield from some
+            yield from series_from(choose, left)
 
     def _case(self, number: int, choose: Choices) -> Case:
         """Of every five, one is swept while the sweep lasts, and one or three stand at a limit if there are any."""
@@ -103,16 +129,13 @@ class Stream:
         return self.scope.dialect is Dialect.TOSA and self.scope.declared and self.scope.invalid
 
 
-def _most_different(pool: Sequence[Case], stream: Stream, number: int, how_many: int) -> Chunk:
-    """Greedily, the cases that add the most traits and pairs of traits to those before them."""
-    features = [_features(case, stream) for case in pool]
-    allowed = _rations(stream, number)
+def _most_different(features: Sequence[_Features], allowed: dict[object, int]) -> Iterator[int]:
+    """Greedily, where the cases stand that add the most traits and pairs of traits to those before them."""
     dear = frozenset(allowed)
     seen: set[object] = set()
-    picked: list[int] = []
     # A case's gain only falls, so the best one is that whose gain, brought up to date, still tops the heap.
-    heap = [(-inf, at) for at in range(len(pool))]
-    while heap and len(picked) < how_many:
+    heap = [(-inf, at) for at in range(len(features))]
+    while heap:
         earlier, at = heappop(heap)
         singles, pairs = features[at]
         if not all(allowed[each] for each in dear & singles):
@@ -120,12 +143,10 @@ def _most_different(pool: Sequence[Case], stream: Stream, number: int, how_many:
         if (gain := -12 * len(singles - seen) - len(pairs - seen)) > earlier:
             heappush(heap, (gain, at))
             continue
-        picked.append(at)
+        yield at
         seen |= singles | pairs
         for each in dear & singles:
             allowed[each] -= 1
-    taken = set(picked)
-    return Chunk([pool[at] for at in picked], [case for at, case in enumerate(pool) if at not in taken])
 
 
 def _rations(stream: Stream, number: int) -> dict[object, int]:
@@ -139,7 +160,7 @@ def _rations(stream: Stream, number: int) -> dict[object, int]:
     return rations
 
 
-def _features(case: Case, stream: Stream) -> tuple[set[object], set[object]]:
+def _features(case: Case, stream: Stream) -> _Features:
     expectation = expect(case, stream.scope.dialect, values=False)
     last = expectation.facts[-1]
     if last.data and last.data.dtype not in stream.scope.dtypes and not stream.decides:

@@ -14,4 +14,5 @@ def stream_for(
     scope, adapter = tester.scope_of(op), tester.adapter
     scope = replace(scope, graph_ops=tuple(each for each in scope.graph_ops if each not in lacks))
     picks = adapter.picks if adapter.slow else POOL
-    return Stream(op, seed, scope, tester.target.profile, tester.decides, picks, focus, frozenset(adapter.dear))
+    dear = frozenset(adapter.dear)
+    return Stream(op, seed, scope, tester.target.profile, tester.decides, picks, focus, dear, adapter.series_after)

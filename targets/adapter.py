@@ -130,9 +130,11 @@ class Adapter:
     slow = False
     """A slow target runs only the most different cases of each chunk, and gets more time to shrink one."""
     picks = 25
-    """How many of a chunk's 250 those are."""
+    """How many of a chunk's 250 those are, and the cases of its series with them."""
     dear: Collection[str] = ()
     """Traits that make a case cost many times as much as another. Few of a slow target's picks have one."""
+    series_after = 0
+    """After each so many picks comes a series: one model with open extents, called at many sizes. See `Runner.once`."""
     screens = False
     """Whether the cases that it does not pick go through a cheap first stage. See `as_screen`."""
     timeout = 10.0

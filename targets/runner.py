@@ -91,11 +91,13 @@ class Calls:
     """The payloads of a sequence of calls. The outcome is the last one's."""
 
     payloads: Sequence[Any]
+    series: int | None = None
+    """Sequences that come one after another with the same number share what is prepared for them."""
 
 
 @dataclass
 class _Sequence:
-    prepared: dict[Hashable, Any] = field(default_factory=dict)
+    prepared: dict[Hashable, Any]
     results: list[tuple[Any, bytes]] = field(default_factory=list)
     """Arrays that the implementation gave, each with what it held then."""
 
@@ -124,6 +126,8 @@ class Runner:
     spent = False
     """Set it when a case has left the process unfit for more: the next case then gets a fresh worker."""
     _sequence: _Sequence | None = None
+    _of_series: Mapping[int | None, dict[Hashable, Any]] = MappingProxyType({})
+    """What is prepared for the series at hand, under its number."""
 
     @staticmethod
     def preload(options: Mapping[str, str]) -> None:
@@ -154,12 +158,23 @@ class Runner:
         return [self.attempt(payload) for payload in payloads]
 
     def once(self, key: Hashable, prepare: Callable[[], T]) -> T:
-        """What `prepare` makes, such as a compiled model. The calls of one sequence that give the same key share it."""
+        """What `prepare` makes, such as a compiled model. The calls of one sequence that give the same key share it.
+
+        In a search, so do those of a series, and they share a failure to make it too.
+        """
         if self._sequence is None:
             return prepare()
-        if key not in self._sequence.prepared:
-            self._sequence.prepared[key] = prepare()
-        prepared: T = self._sequence.prepared[key]
+        kept = self._sequence.prepared
+        if key not in kept:
+            try:
+                kept[key] = prepare()
+            except Exception as error:
+                if self._of_series:
+                    kept[key] = error
+                raise
+        prepared: T = kept[key]
+        if isinstance(prepared, Exception):
+            raise prepared
         return prepared
 
     def watch(self, arrays: Sequence[Any]) -> None:
@@ -168,7 +183,8 @@ class Runner:
             self._sequence.results += [(each, each.tobytes()) for each in arrays if isinstance(each, np.ndarray)]
 
     def _attempt_calls(self, calls: Calls) -> Outcome:
-        sequence = self._sequence = _Sequence()
+        sequence = self._sequence = _Sequence(self._of_series.get(calls.series, {}))
+        self._of_series = {} if calls.series is None else {calls.series: sequence.prepared}
         try:
             left = list(calls.payloads)
             while left:

@@ -44,8 +44,8 @@ def confirm(tester: Tester, trial: Trial, failure: Failure) -> Conclusion | None
     again = tester.rerun(trial, fresh=True, timeout=timeout)
     if again.verdict.failures:
         return Conclusion(again, again.shows(failure) or again.verdict.failures[0])
-    if trial.company:
-        again = tester.check(replace(trial.case, preceded_by=trial.company), fresh=True, timeout=timeout)
+    for case in trial.with_history():
+        again = tester.check(case, fresh=True, timeout=timeout)
         if same := again.shows(failure):
             return Conclusion(again, same)
     if failure.kind is Kind.HANG or failure.ending in (Ending.KILLED, Ending.RUNAWAY):

@@ -2,7 +2,9 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from itertools import count, groupby
 
+from opconform.cases.model import Case
 from opconform.harness.judging.trial import Trial
 from opconform.targets.adapter import Adapter
 from opconform.targets.outcomes import Crashed, Hung, OurError, Refused, Unsupported
@@ -10,6 +12,7 @@ from opconform.targets.outcomes import Crashed, Hung, OurError, Refused, Unsuppo
 _PROBATION = 8
 _SUSPECT_SIZES = (1, 4, 16, 64)
 _COST_OF_A_BREAK = 25
+_SERIES = count()
 
 
 def is_break(trial: Trial) -> bool:
@@ -29,6 +32,7 @@ class Batches:
 
     def rounds(self, trials: Sequence[Trial]) -> Iterator[list[list[Trial]]]:
         """The groups to run. A few suspects go first, so run each round before asking for the next."""
+        _number_series(trials)
         for trial in trials:
             trial.suspicions = tuple(self.suspicions(trial)) if self._key(trial) is not None else ()
         owed = Counter({each: _PROBATION - self._runs[each] for trial in trials for each in trial.suspicions})
@@ -52,8 +56,8 @@ class Batches:
                 together[key, size].append(trial)
         batches = []
         for (_, size), alike in together.items():
-            count = -(-len(alike) // size)
-            batches += [alike[len(alike) * at // count : len(alike) * (at + 1) // count] for at in range(count)]
+            parts = -(-len(alike) // size)
+            batches += [alike[len(alike) * at // parts : len(alike) * (at + 1) // parts] for at in range(parts)]
         return batches + apart
 
     def _size_for(self, trial: Trial) -> int:
@@ -83,6 +87,17 @@ class Batches:
         if not trial.suspicions and len(kernels := _kernels(trial)) == 1:
             is_declined = isinstance(trial.outcome, Unsupported) and trial.outcome.said
             self._credit[kernels[0]] += -_COST_OF_A_BREAK if is_declined else 1
+
+
+def _number_series(trials: Sequence[Trial]) -> None:
+    """A series is a row of sequences that start with the very same call."""
+    sequences = [trial for trial in trials if trial.case.earlier_calls]
+    for _, row in groupby(sequences, key=lambda trial: id(trial.case.earlier_calls[0])):
+        members, calls = list(row), list[Case]()
+        number = next(_SERIES) if len(members) > 1 else None
+        for trial in members:
+            trial.series, trial.calls_of_series = number, tuple(calls)
+            calls += trial.case.calls()
 
 
 def _kernels(trial: Trial) -> list[Hashable]:

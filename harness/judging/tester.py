@@ -264,7 +264,10 @@ class Tester:
             raise cannot_start(self.target, error.why) from error
 
     def _payloads(self, trial: Trial) -> Sequence[Any]:
-        return [self.adapter.as_screen(trial.payloads[-1])] if trial.screen_only else trial.payloads
+        *earlier, last = trial.payloads
+        if trial.screen_only:
+            return [self.adapter.as_screen(last)]
+        return [*earlier, replace(last, series=trial.series) if isinstance(last, Calls) else last]
 
     def _settle(self, group: list[Trial], reply: Reply) -> list[Trial]:
         outcomes = reply.outcomes[-len(group) :] if isinstance(reply.outcomes, list) else [reply.outcomes]

@@ -1,7 +1,7 @@
 """One case on its way through the tester."""
 
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -25,6 +25,10 @@ class Trial:
     log: str = ""
     company: tuple[Case, ...] = ()
     """For a failure: the cases that ran before it in the same worker, or with it in its batch."""
+    series: int | None = None
+    """See `Calls.series`."""
+    calls_of_series: tuple[Case, ...] = ()
+    """Those that the cases before it in its series make, on the model that it goes on with."""
     has_wrong_control: bool = False
     suspicions: tuple[Hashable, ...] = ()
     """See `Batches.suspicions`."""
@@ -38,6 +42,13 @@ class Trial:
     @property
     def is_refused_early(self) -> bool:
         return isinstance(self.outcome, Refused) and self.outcome.early and self.case.stands_alone
+
+    def with_history(self) -> Iterator[Case]:
+        """The case after what ran before it, for a failure that does not come again alone."""
+        if self.calls_of_series:
+            yield replace(self.case, earlier_calls=(*self.calls_of_series, *self.case.earlier_calls))
+        if self.company:
+            yield replace(self.case, preceded_by=self.company)
 
     def shows(self, failure: Failure) -> Failure | None:
         """This trial's failure with the same symptom, if it has one."""

@@ -23,6 +23,7 @@ _COUNTS = (
     "distinct",
     "compared",
     "screened",
+    "resized",
     "unsupported",
     "failed",
     "unspecified",
@@ -51,10 +52,11 @@ def count_cell(target: str, op: str, trials: Iterable[Trial], *, delegates: bool
         nodes = trial.expectation.facts
         rank, names = max([facts.rank for facts in nodes]), trial.traits
         ran = verdict.status not in (Status.UNSUPPORTED, Status.ERROR)
+        is_resized = bool(trial.calls_of_series)
         if not trial.expectation.rule:
             dtypes = frozenset([facts.data.dtype for facts in nodes if facts.data])
             # A search stops running cases like one that hangs, so a hang must count as they do.
-            valid[rank, names, dtypes, ran and not isinstance(outcome, Hung)] += 1
+            valid[rank, names, dtypes, ran and not isinstance(outcome, Hung)] += not is_resized
             answered = isinstance(outcome, Outputs | Decision | Foreign)
             compared += answered and verdict.status in (Status.PASSED, Status.FAILED)
         if not ran:
@@ -63,10 +65,12 @@ def count_cell(target: str, op: str, trials: Iterable[Trial], *, delegates: bool
             ] += 1
             continue
         hashes.append(case_hash)
-        reached[rank, names] += 1
         relaxed += verdict.relaxed
         if verdict.status is Status.INCONCLUSIVE:
             doubts[verdict.reason] += 1
+        if is_resized:
+            continue
+        reached[rank, names] += 1
         if isinstance(outcome, Outputs) and outcome.delegated is not None:
             delegated = (delegated or 0) + outcome.delegated
         elif isinstance(outcome, Decision) and delegated is not None:
@@ -86,7 +90,7 @@ def count_cell(target: str, op: str, trials: Iterable[Trial], *, delegates: bool
             reach[min(rank, 10), name] += count
     generated: Counter[str] = Counter()
     taken: Counter[str] = Counter()
-    for (rank, names, dtypes, was_taken), count in valid.items():
+    for (rank, names, dtypes, was_taken), count in (+valid).items():
         features = [ANY, f"rank {min(rank, 10)}", *(f"dtype {each}" for each in dtypes)]
         for feature in (*features, *(f"trait {name}" for name in names)):
             generated[feature] += count
@@ -109,6 +113,7 @@ def count_cell(target: str, op: str, trials: Iterable[Trial], *, delegates: bool
         op,
         cases=len(hashes),
         compared=compared,
+        resized=len(hashes) - reached.total(),
         unsupported=reasons.total(),
         digest=f"{digest % 2**128:032x}",
         traits=dict(traits),

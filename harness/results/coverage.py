@@ -114,7 +114,7 @@ def _of_search(before: Cell, now: Cell, source: str) -> list[str]:
     if dropped := [each for each in before.dtypes if now.dtypes and each not in now.dtypes]:
         falls.append(f"it no longer claims {', '.join(dropped)}")
     if before.delegated:
-        was, is_now = _Share(before.delegated, before.cases), _Share(now.delegated or 0, now.cases)
+        was, is_now = (_Share(each.delegated or 0, each.cases - each.resized) for each in (before, now))
         none_is = not is_now.part and _fell(was, is_now, chance=_BY_CHANCE_OF_A_WHOLE_OP)
         if none_is or _fell(was, is_now, odds=_LEAST_FALL * ratio):
             falls.append(f"{is_now} cases are delegated, down from {was}")

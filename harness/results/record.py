@@ -97,6 +97,9 @@ class Cell:
     limits: tuple[LimitCounts, ...] = ()
     hashes: tuple[Annotated[int, Field(ge=0, lt=2**63)], ...] = ()
     """Of the cases, on their way to being counted as `distinct`. Results are written without them."""
+    resized: int = 0
+    """Those of `cases` that follow the first of a series. They are no independent samples, so `traits`, `reach`,
+    `generated`, `taken` and `delegated` leave them out."""
 
 
 def short_hash(digest: bytes) -> int:

@@ -1,12 +1,12 @@
 """ExecuTorch's runtime with its portable kernels, and what the targets of its backends build on."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 from packaging.version import Version
 
 from opconform.cases.dtypes import REAL_DTYPES, DType
-from opconform.cases.model import Dialect, Layout, Memory
+from opconform.cases.model import Dialect, Extents, Layout, Memory
 from opconform.cases.ops import GRAPH
 from opconform.cases.scope import Scope
 from opconform.targets.adapter import Adapter, Description, Job, Reproducer
@@ -48,14 +48,37 @@ loaded = {{}}
 def run(inputs):
     model = Model([
 {calls}    ])
-    # A program is for one set of shapes, strides and constants. Further calls with those run the same one.
-    key = tuple((each.dtype, each.shape, each.stride()) for each in (*model.fed, *model.buffers()))
-    key += tuple(to_bits(each).tobytes() for each in model.buffers())
+{key}
     if key not in loaded:
-        program = torch.export.export(model, model.fed)
+        program = {export}
         loaded[key] = {load}
     return [to_bits(each) for each in loaded[key](model.fed)[-{count}:]]
 """
+
+
+class _Export(NamedTuple):
+    """A way to export, as a script and a report have it."""
+
+    fact: str
+    call: str
+    key: str
+    imports: tuple[str, ...] = ()
+
+
+_STATIC = _Export(
+    "torch.export.export, with static shapes",
+    "torch.export.export(model, model.fed)",
+    """\
+    # A program is for one set of shapes, strides and constants. Further calls with those run the same one.
+    key = tuple((each.dtype, each.shape, each.stride()) for each in (*model.fed, *model.buffers()))
+    key += tuple(to_bits(each).tobytes() for each in model.buffers())""",
+)
+_OPEN = _Export(
+    "torch.export.export, with Dim.AUTO(min=0, max=extent + 1) for each extent above 1 of the first call",
+    "export_with_open_extents(model)",
+    '    key = "the program of the first call"',
+    ("from opconform.targets.executorch.extents import export_with_open_extents",),
+)
 
 
 class ExecuTorchRelease(Adapter):
@@ -80,7 +103,7 @@ class ExecuTorchRelease(Adapter):
         return self._caveat
 
     def _described(self, job: Job, source: str, facts: Mapping[str, str]) -> Description:
-        facts = {"Export": "torch.export.export, with static shapes", **facts}
+        facts = {"Export": _STATIC.fact, **facts}
         if asked := self.settings.get("asks_for"):
             facts["The release asks for"] = asked
         return describe_calls(job, source, facts)
@@ -104,6 +127,7 @@ class ExecuTorch(ExecuTorchRelease):
         invalid=False,
         constants=True,
         pad_modes=("constant", "constant", "constant", "edge", "reflect", "wrap"),
+        extents=(*[Extents.STATIC] * 9, Extents.DYNAMIC),
         spellings=SPELLINGS,
         graph_ops=LOWERED_OPS,
         memories=(Memory.CHANNELS_LAST, Memory.SWAPPED, Memory.PERMUTED, Memory.OFFSET),
@@ -112,11 +136,12 @@ class ExecuTorch(ExecuTorchRelease):
         optional_parameters=True,
     )
     ops = SEARCHES
-    examples = 80
+    examples = 180
     slow = True
-    picks = 240
-    dear = ("non-contiguous", "int32-indices", "sequence")
-    batch = 48
+    picks = 480
+    dear = ("non-contiguous", "int32-indices", "sequence", "symbolic")
+    series_after = 20
+    batch = 56
 
     _facts: ClassVar = {
         "Lowering": "to_edge, with no delegate",
@@ -132,18 +157,23 @@ class ExecuTorch(ExecuTorchRelease):
     def prepare(self, job: Job) -> Payload:
         if not set(job.case.layouts().values()) <= _DENSE:
             raise UnsupportedError("a tensor of ExecuTorch has an order of dimensions, and no gaps or shared elements")
-        return Payload(traceable(job), Inputs.of(job.case), len(job.case.outputs))
+        return Payload(traceable(job), Inputs.of(job.case), len(job.case.outputs), self._export(job) is _OPEN)
+
+    def _export(self, job: Job) -> _Export:
+        is_open = job.case.presentation.extents is not Extents.STATIC and Extents.DYNAMIC in self.scope.extents
+        return _OPEN if is_open else _STATIC
 
     def batch_key(self, payload: Payload) -> Hashable:
-        """Other orders and dtypes are often refused, which would cost their batch a lowering for each halving."""
+        """Other orders, dtypes and extents are often refused, which would cost a lowering for each halving."""
         inputs = payload.inputs
-        is_usual = _ROW_MAJOR.issuperset(inputs.layouts.values())
+        is_usual = _ROW_MAJOR.issuperset(inputs.layouts.values()) and not payload.has_open_extents
         return () if is_usual and all(each.dtype in _DTYPES for each in inputs.tensors.values()) else None
 
     def describe(self, job: Job) -> Description:
         names = identifiers(job.case)
         buffers = ", ".join(names[name] for name, tensor in job.case.inputs.items() if tensor.constant)
-        return self._described(job, traceable(job), {**self._facts, "Buffers of the module": buffers or "none"})
+        facts = {"Export": self._export(job).fact, **self._facts, "Buffers of the module": buffers or "none"}
+        return self._described(job, traceable(job), facts)
 
     def reproducer(self, job: Job) -> Reproducer:
         return self._script([job], ["inputs"])
@@ -159,8 +189,11 @@ class ExecuTorch(ExecuTorchRelease):
                 for name, each in job.case.inputs.items()
             )
             calls += f"        (case{at}, [{inputs}]),\n"
+        export = self._export(jobs[-1])
         source = _SCRIPT.format(
-            imports="\n".join(self._imports),
+            imports="\n".join((*self._imports, *export.imports)),
+            key=export.key,
+            export=export.call,
             functions="\n\n".join(traceable(job, f"case{at}") for at, job in enumerate(jobs)),
             calls=calls,
             load=self._load,

@@ -7,6 +7,7 @@ import traceback
 import warnings
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
 from importlib import metadata
 from typing import Any
 
@@ -14,6 +15,8 @@ import torch
 from executorch.exir import to_edge
 from packaging.requirements import Requirement
 
+from opconform.cases.model import Tensor
+from opconform.targets.executorch.extents import export_with_open_extents
 from opconform.targets.executorch.payload import Payload
 from opconform.targets.outcomes import Outcome, Outputs
 from opconform.targets.runner import DeclinedError, Refusal, Runner, UnsupportedError, refusals, root_of
@@ -25,6 +28,7 @@ from opconform.targets.torch.tensors import from_torch, load_function, to_torch
 Loaded = tuple[Callable[[Sequence[Any]], Sequence[Any]], Sequence[bool] | None]
 """What runs a program on its fed inputs and, where there is a delegate, whether it has a part in each output."""
 
+_OPEN = "the program of the first call"
 _NO_TORCH_KERNEL = re.compile(r"\"\w+\" not implemented for '\w+'")
 _NOT_STRETCHED = "non-broadcasting semantics require u"
 """A check that `broadcast_in_dim` makes on purpose. A symbol that starts with u stands for a value-dependent extent."""
@@ -76,6 +80,25 @@ def loaded_versions(*others: str) -> dict[str, str]:
     }
 
 
+@dataclass(frozen=True)
+class _Program:
+    key: Hashable
+    example: Model
+    in_torch: Any
+    """With open extents, the exported program as a module, which checks its inputs."""
+    loaded: Loaded
+
+    def takes(self, model: Model) -> bool:
+        """Whether the sizes meet all that torch.export assumed of them."""
+        if [each.shape for each in model.fed] == [each.shape for each in self.example.fed]:
+            return True
+        try:
+            self.in_torch(*model.fed)
+        except (AssertionError, RuntimeError, IndexError):
+            return False
+        return True
+
+
 class ExportingRunner(Runner):
     """Lowering costs far more per program than per node, so a batch is one program."""
 
@@ -93,32 +116,44 @@ class ExportingRunner(Runner):
         return root_refusals()
 
     def run(self, payload: Payload) -> Outcome:
+        model, key = _model([payload]), _program_key(payload)
+        with self.refusals():
+            program = self.once(_OPEN if payload.has_open_extents else key, lambda: self._program(payload, model))
+        if payload.has_open_extents and not (program.key == key and program.takes(model)):
+            raise UnsupportedError("a later call does not fit the program that torch.export made from the first")
+        return self._outcomes(program.loaded, [payload], model)[0]
+
+    def _program(self, payload: Payload, model: Model) -> _Program:
+        exported = _export(model, has_open_extents=payload.has_open_extents)
+        in_torch = exported.module() if payload.has_open_extents else None
         try:
-            return self._run_together([payload])[0]
-        except Refusal as refusal:
+            return _Program(_program_key(payload), model, in_torch, self.load(exported))
+        except Exception as error:
             # Every lowering starts with this step of torch.export, so a failure in it is not ExecuTorch's.
-            if _came_through(refusal, "run_decompositions"):
+            if _came_through(error, "run_decompositions"):
                 with tracing():
-                    _export(_model([payload])).run_decompositions({})
+                    _export(_model([payload]), has_open_extents=payload.has_open_extents).run_decompositions({})
             raise
 
     def run_batch(self, payloads: Sequence[Payload]) -> list[Outcome]:
-        if not all(isinstance(payload, Payload) for payload in payloads):
+        if not all(isinstance(payload, Payload) and not payload.has_open_extents for payload in payloads):
             return super().run_batch(payloads)
+        model = _model(payloads)
         try:
             with code_on_demand():
-                return self._run_together(payloads)
+                with self.refusals():
+                    loaded = self.load(_export(model))
+                return self._outcomes(loaded, payloads, model)
         except UnsupportedError as error:
             raise Refusal(str(error)) from error
 
-    def _run_together(self, payloads: Sequence[Payload]) -> list[Outcome]:
-        model = _model(payloads)
+    def _outcomes(self, loaded: Loaded, payloads: Sequence[Payload], model: Model) -> list[Outcome]:
+        execute, delegated = loaded
         with self.refusals():
-            execute, delegated = self.once(tuple(map(_program_key, payloads)), lambda: self.load(_export(model)))
             outputs = execute(model.fed)
         outcomes: list[Outcome] = []
         start = 0
-        for _, _, count in payloads:
+        for count in (payload.outputs for payload in payloads):
             own = slice(start, start + count)
             tensors = tuple(from_torch(output) for output in outputs[own])
             outcomes.append(Outputs(tensors, None if delegated is None else any(delegated[own])))
@@ -137,28 +172,32 @@ def _came_through(error: BaseException | None, function: str) -> bool:
 
 def _program_key(payload: Payload) -> Hashable:
     """All that an exported program depends on: not the values of what is fed."""
-    source, inputs, _ = payload
-    baked = tuple(tensor if tensor.constant else tensor.type for tensor in inputs.tensors.values())
-    return source, baked, tuple(inputs.layouts.values())
+
+    def baked(tensor: Tensor) -> Hashable:
+        if tensor.constant:
+            return tensor
+        return (tensor.dtype, tensor.rank) if payload.has_open_extents else tensor.type
+
+    return payload.source, *map(baked, payload.inputs.tensors.values()), *payload.inputs.layouts.values()
 
 
 def _model(payloads: Sequence[Payload]) -> Model:
     calls = []
-    for source, inputs, _ in payloads:
+    for source, inputs, *_ in payloads:
         constant = [tensor.constant for tensor in inputs.tensors.values()]
         calls.append((load_function(source), list(zip(to_torch(inputs), constant, strict=True))))
     return Model(calls)
 
 
-def _export(model: Model) -> Any:
+def _export(model: Model, *, has_open_extents: bool = False) -> Any:
     """The program takes each input's memory order from its example."""
     with tracing():
-        return torch.export.export(model, model.fed)
+        return export_with_open_extents(model) if has_open_extents else torch.export.export(model, model.fed)
 
 
 def warm_up() -> None:
     """Call it last in a runner's module, so that no forked worker pays for torch's lazy imports."""
-    warnings.simplefilter("ignore", FutureWarning)
+    warnings.simplefilter("ignore")  # A refusal's message is what was logged, and these would come first in it.
     logging.disable(logging.WARNING)  # Deprecation notices, which every finding would quote.
     logging.getLogger("torch._subclasses.fake_tensor").disabled = True  # It logs each error that it raises, at length.
     spare_bookkeeping()

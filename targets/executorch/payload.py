@@ -10,3 +10,4 @@ class Payload(NamedTuple):
     """Of the lowered function."""
     inputs: Inputs
     outputs: int
+    has_open_extents: bool = False

@@ -1,11 +1,12 @@
 """ExecuTorch's Qualcomm passes, with no SDK and no device."""
 
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
 
 from opconform.cases.dtypes import INT64_MAX, DType
-from opconform.cases.model import Node
+from opconform.cases.model import Extents, Node
 from opconform.targets.adapter import Job
 from opconform.targets.executorch.adapter import ExecuTorch
 from opconform.targets.runner import UnsupportedError
@@ -15,7 +16,9 @@ class Qnn(ExecuTorch):
     name = "executorch-qnn"
     summary = "ExecuTorch's Qualcomm passes"
     runner = "opconform.targets.executorch_qnn.runner:QnnRunner"
+    scope = replace(ExecuTorch.scope, extents=(Extents.STATIC,))  # The backend takes static shapes alone.
     examples = 24
+    series_after = 0
 
     _caveat = "Checks Qualcomm's graph passes, not the device: the graph that they leave runs in eager PyTorch."
     _facts: ClassVar = {
