@@ -38,7 +38,7 @@ _SEQUENCE_EVERY = 3
 """In rounds of five cases, which makes 5 of production size in a chunk, and about 17 sequences."""
 _CROWDED, _CROWD = "crowded", 12
 """A compiler pays for each input, so a case with more than that is dear to all of them."""
-_FOREIGN = "foreign dtype"
+_FOREIGN, _SEQUENCE = "foreign dtype", "sequence"
 _DEAR_EVERY, _MOST_DEAR = 60, 2
 
 _Features = tuple[set[object], set[object]]
@@ -81,18 +81,17 @@ class Stream:
             return Chunk(pool)
         features = [_features(case, self) for case in pool]
         order = _most_different(features, _rations(self, number))
-        ordinary = [case for case, (singles, _) in zip(pool, features, strict=True) if self._is_ordinary(singles)]
+        unusual = {*self.dear, _SEQUENCE, _CROWDED, _FOREIGN}
+        ordinary = [case for case, (singles, _) in zip(pool, features, strict=True) if unusual.isdisjoint(singles)]
         cases = self._with_series((pool[at] for at in order), ordinary, tape_of(f"{key} series", scope))
         picked = list(islice(cases, min(most, self.picks)))
         taken = set(map(id, picked))
         return Chunk(picked, [case for case in pool if id(case) not in taken])
 
-    def _is_ordinary(self, features: set[object]) -> bool:
-        return features.isdisjoint({*self.dear, "sequence", "non-contiguous", _CROWDED, _FOREIGN} - {"symbolic"})
-
     def _with_series(self, picks: Iterator[Case], ordinary: Sequence[Case], choose: Choices) -> Iterator[Case]:
         if not self.series_after or self.focus or not self.scope.sequences:
             yield from picks
+            return
         left = iter(ordinary)
         while some := list(islice(picks, self.series_after)):
             yield from some
@@ -165,7 +164,7 @@ def _features(case: Case, stream: Stream) -> _Features:
     last = expectation.facts[-1]
     if last.data and last.data.dtype not in stream.scope.dtypes and not stream.decides:
         return {_FOREIGN}, set()
-    sequence = {"sequence"} if case.earlier_calls else set()
+    sequence = {_SEQUENCE} if case.earlier_calls else set()
     if expectation.rule:
         return {expectation.rule.name, *sequence}, set()
     traits = sorted(case_traits(case, expectation.facts))

@@ -169,13 +169,18 @@ class Runner:
             try:
                 kept[key] = prepare()
             except Exception as error:
-                if self._of_series:
+                if self.is_in_series:
                     kept[key] = error
                 raise
         prepared: T = kept[key]
         if isinstance(prepared, Exception):
             raise prepared
         return prepared
+
+    @property
+    def is_in_series(self) -> bool:
+        """Only a search runs a series. What fails in one is confirmed by itself."""
+        return self._sequence is not None and bool(self._of_series)
 
     def watch(self, arrays: Sequence[Any]) -> None:
         """Later calls of the sequence must not change these results. It is done for the arrays that `run` returns."""

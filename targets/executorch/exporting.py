@@ -6,7 +6,7 @@ import re
 import traceback
 import warnings
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from importlib import metadata
 from typing import Any
@@ -127,7 +127,8 @@ class ExportingRunner(Runner):
         exported = _export(model, has_open_extents=payload.has_open_extents)
         in_torch = exported.module() if payload.has_open_extents else None
         try:
-            return _Program(_program_key(payload), model, in_torch, self.load(exported))
+            with code_on_demand() if self.is_in_series else nullcontext():
+                return _Program(_program_key(payload), model, in_torch, self.load(exported))
         except Exception as error:
             # Every lowering starts with this step of torch.export, so a failure in it is not ExecuTorch's.
             if _came_through(error, "run_decompositions"):

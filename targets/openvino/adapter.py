@@ -95,10 +95,11 @@ class OpenVino(Adapter):
         "nonzero-in-32-bits",
         "range-in-32-bits",
     )
-    examples = 720
+    examples = 1080
     slow = True
-    picks = 240
+    picks = 360
     dear = ("sequence",)
+    series_after = 75
     batch = 200
     chunks_at_once = 4
 

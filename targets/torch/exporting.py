@@ -2,13 +2,14 @@
 
 import gc
 import re
+import typing
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
-from typing import Any
 from unittest.mock import patch
 
 import torch._export.utils
+import torch._ops
 import torch.export.exported_program
 import torch.fx.config
 import torch.fx.traceback
@@ -28,11 +29,14 @@ def spare_bookkeeping() -> None:
     # Each lowering looks up every C++ operator about a hundred times over.
     for name in ("_materialize_cpp_cia_ops", "_is_preservable_cia_op"):
         if look_up := getattr(torch._export.utils, name, None):
-            setattr(torch._export.utils, name, cache(look_up))
+            cached = cache(look_up)
+            for module in (torch._export.utils, torch.export.exported_program):
+                setattr(module, name, cached)
     # It registers a kernel for each of 500 operators on each of a dozen kinds of device. A trace meets two kinds.
     for name in ("_AUTOGRAD_ALIAS_BACKEND_KEYS_TO_OVERRIDE", "_BACKEND_KEYS_TO_OVERRIDE"):
         keys = getattr(torch.export.exported_program, name, [])
         keys[:] = [key for key in keys if key.name.endswith(("CPU", "Meta"))]
+    torch._ops.Callable = typing.Callable  # Each of those evaluates an annotation, which this spelling caches.
     # Each pass records where every node was made, and copies the record of all passes before it.
     torch.fx.config.do_not_emit_stack_traces = True
     if record := getattr(torch.fx.traceback, "NodeSource", None):
@@ -45,11 +49,11 @@ def code_on_demand() -> Iterator[None]:
     """Passes write a graph out as Python some seventy times in one lowering. This waits until the code is called."""
     recompile = torch.fx.GraphModule.recompile
 
-    def forward(module: Any, *args: Any, **kwargs: Any) -> Any:
+    def forward(module: typing.Any, *args: typing.Any, **kwargs: typing.Any) -> typing.Any:
         recompile(module)
         return module.forward(*args, **kwargs)
 
-    def postponed(module: Any) -> Any:
+    def postponed(module: typing.Any) -> typing.Any:
         if hasattr(module.graph._codegen, "pytree_info"):  # Its signature is read, and not only called.
             return recompile(module)
         type(module).forward, module._code = forward, ""  # Each module has a class of its own.
