@@ -2,6 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip --disable-pip-version-check
 SOURCE := cases harness opconform oracles reports strategies suites targets
+BENCHMARKS := compilers speed batching tosa_decisions false_alarms production power founding hidden unaided
 # A strict editable install is a tree of links, which mypy and editors read. It is made again when a file is added.
 FILES := $(shell find $(SOURCE) -name '*.py' | sort | cksum | cut -d' ' -f1)
 
@@ -32,17 +33,11 @@ test: install
 test-releases: install
 	$(BIN)/pytest -n auto --dist loadfile -m releases $(ARGS)
 
+# One that misses its aim does not stop the others.
 benchmarks: install
-	$(BIN)/python -m benchmarks.power
-	$(BIN)/python -m benchmarks.false_alarms
-	$(BIN)/python -m benchmarks.speed
-	$(BIN)/python -m benchmarks.compilers
-	$(BIN)/python -m benchmarks.batching
-	$(BIN)/python -m benchmarks.tosa_decisions
-	$(BIN)/python -m benchmarks.unaided
-	$(BIN)/python -m benchmarks.hidden
-	$(BIN)/python -m benchmarks.founding
-	$(BIN)/python -m benchmarks.production
+	@missed=; for name in $(BENCHMARKS); do \
+		echo "== $$name"; $(BIN)/python -m benchmarks.$$name || missed="$$missed $$name"; \
+	done; test -z "$$missed" || { echo "Missed an aim or failed:$$missed"; exit 1; }
 
 # The files that are generated from the code.
 generated: install

@@ -4,7 +4,6 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from itertools import count, groupby
 
-from opconform.cases.model import Case
 from opconform.harness.judging.trial import Trial
 from opconform.targets.adapter import Adapter
 from opconform.targets.outcomes import Crashed, Hung, OurError, Refused, Unsupported
@@ -93,11 +92,10 @@ def _number_series(trials: Sequence[Trial]) -> None:
     """A series is a row of sequences that start with the very same call."""
     sequences = [trial for trial in trials if trial.case.earlier_calls]
     for _, row in groupby(sequences, key=lambda trial: id(trial.case.earlier_calls[0])):
-        members, calls = list(row), list[Case]()
+        members = tuple(row)
         number = next(_SERIES) if len(members) > 1 else None
-        for trial in members:
-            trial.series, trial.calls_of_series = number, tuple(calls)
-            calls += trial.case.calls()
+        for at, trial in enumerate(members):
+            trial.series, trial.before_in_series = number, members[:at]
 
 
 def _kernels(trial: Trial) -> list[Hashable]:

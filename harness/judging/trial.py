@@ -1,7 +1,7 @@
 """One case on its way through the tester."""
 
 from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,7 +10,7 @@ from opconform.cases.traits import case_traits
 from opconform.harness.judging.verdict import Failure, Status, Verdict
 from opconform.oracles.evaluate import Expectation
 from opconform.oracles.limits.model import Ruling
-from opconform.targets.outcomes import Outcome, Refused, Unsupported
+from opconform.targets.outcomes import Outcome, Outputs, Refused, Unsupported
 
 
 @dataclass
@@ -27,8 +27,8 @@ class Trial:
     """For a failure: the cases that ran before it in the same worker, or with it in its batch."""
     series: int | None = None
     """See `Calls.series`."""
-    calls_of_series: tuple[Case, ...] = ()
-    """Those that the cases before it in its series make, on the model that it goes on with."""
+    before_in_series: tuple["Trial", ...] = field(default=(), repr=False, compare=False)
+    """Those whose prepared model it goes on with."""
     has_wrong_control: bool = False
     suspicions: tuple[Hashable, ...] = ()
     """See `Batches.suspicions`."""
@@ -45,8 +45,9 @@ class Trial:
 
     def with_history(self) -> Iterator[Case]:
         """The case after what ran before it, for a failure that does not come again alone."""
-        if self.calls_of_series:
-            yield replace(self.case, earlier_calls=(*self.calls_of_series, *self.case.earlier_calls))
+        answered = (each for each in self.before_in_series if isinstance(each.outcome, Outputs | Refused))
+        if calls := [call for each in answered for call in each.case.calls()]:
+            yield replace(self.case, earlier_calls=(*calls, *self.case.earlier_calls))
         if self.company:
             yield replace(self.case, preceded_by=self.company)
 

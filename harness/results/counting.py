@@ -52,7 +52,7 @@ def count_cell(target: str, op: str, trials: Iterable[Trial], *, delegates: bool
         nodes = trial.expectation.facts
         rank, names = max([facts.rank for facts in nodes]), trial.traits
         ran = verdict.status not in (Status.UNSUPPORTED, Status.ERROR)
-        is_resized = bool(trial.calls_of_series)
+        is_resized = bool(trial.before_in_series)
         if not trial.expectation.rule:
             dtypes = frozenset([facts.data.dtype for facts in nodes if facts.data])
             # A search stops running cases like one that hangs, so a hang must count as they do.

@@ -24,6 +24,7 @@ except ImportError as error:
 
 _NO_KERNEL = re.compile(r"Unhandled dtype \w+ for [\w.:]+")
 _NOT_IN_DIALECT = re.compile(r"inputs with mismatched dtypes:\s+Operator: <EdgeOpOverload: ([\w.]+)>")
+_NO_SCALAR_TYPE = re.compile(r"KeyError: torch\.(\w+)$")
 _RANK_TOO_HIGH = re.compile(r"Tensor rank too large \d+ > (\d+)")
 _NO_SUCH_ORDER = "should be contiguous or channels-last"
 _NO_BOUND = "Cannot evaluate a finite upper bound"
@@ -66,6 +67,8 @@ def _declared_gap(message: str) -> UnsupportedError | None:
         return DeclinedError(found[0], message)
     if found := _NOT_IN_DIALECT.search(message):
         return DeclinedError(f"the edge dialect's {found[1]} does not list the dtype", message)
+    if found := _NO_SCALAR_TYPE.search(message):
+        return DeclinedError(f"a program cannot hold a tensor of {found[1]}", message)
     if found := _RANK_TOO_HIGH.search(message):
         # kTensorDimensionLimit, in the public header runtime/core/exec_aten/util/tensor_dimension_limit.h.
         return UnsupportedError(f"the runtime takes ranks up to {found[1]}")
