@@ -56,7 +56,7 @@ TRAITS = {
     "constant": "an input is baked into the model",
     "all-constant": "every input of a node is baked into the model",
     "empty-constant": "an input that is baked into the model is empty",
-    "fed-parameter": "a parameter is a tensor fed at run time",
+    "fed-parameter": "a parameter is an input tensor: fed at run time, or now and then baked in",
     "computed-parameter": "a parameter is the result of another node",
     "computed-extent": "an input stems from a node whose shape depends on values, as with a fed parameter or nonzero",
     "declared": "a node states its result type",

@@ -154,6 +154,18 @@ def test_a_form_in_a_condition_may_hold_wildcards(write, form, covered):
     assert known.entry.covers(shown, expect(shown)) is covered
 
 
+@pytest.mark.parametrize(
+    ("fed", "constant", "covered"), [("none", True, True), ("none", False, False), ("repeats", True, False)]
+)
+def test_a_parameter_in_a_constant_is_not_fed(write, fed, constant, covered):
+    repeats = {"dtype": "int64", "shape": [1], "values": [2], "constant": constant}
+    tiled = case("tile", {"x": tensor([1])}, repeats="repeats")
+    shown = read_case(write("flips.json", tiled | {"inputs": tiled["inputs"] | {"repeats": repeats}}))
+    entry = ENTRY.replace('traits = ["rank-5+"]', f'fed = "{fed}"').replace('op = "transpose"', 'op = "tile"')
+    (known,) = read_known(write("known.toml", entry))
+    assert known.entry.covers(shown, expect(shown)) is covered
+
+
 REWRITES = """
 import numpy as np
 

@@ -75,7 +75,7 @@ class When(Table):
     args: dict[str, _Range] = {}
     """For each parameter named, a range that some entry of it lies in."""
     fed: Many[_Text] = ()
-    """The parameters that are fed or computed: these and no others."""
+    """The parameters that are fed or computed: these and no others, or `none`."""
     mode: Many[Annotated[str, one_of("mode", _choice_words)]] = ()
     extents: Many[Annotated[Extents, one_of("kind of extents", lambda: list(Extents))]] = ()
     spelling: Many[Annotated[Spelling, one_of("spelling", lambda: list(Spelling))]] = ()
@@ -112,7 +112,7 @@ class When(Table):
             traits.issuperset(self.traits)
             and traits.isdisjoint(self.without)
             and not (self.any_trait and traits.isdisjoint(self.any_trait))
-            and (not self.fed or set(self.fed) == _fed(case, facts))
+            and (not self.fed or set(self.fed) - {"none"} == _fed(case, facts))
             and (not self.form or any(fnmatch.filter(shown.forms, each) for each in self.form))
             and not (self.memory and set(self.memory).isdisjoint(memories(case, facts)))
             and self.rank.has(facts.rank)
