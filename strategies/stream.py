@@ -7,14 +7,15 @@ unit of budgets, shards and workers, and memory stays flat, which it does not in
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from heapq import heappop, heappush
-from itertools import combinations, islice
+from itertools import combinations, islice, product
 from math import inf
 from sys import maxsize
 from zlib import crc32
 
+from opconform.cases.arguments import Element
 from opconform.cases.focus import NO_FOCUS, Focus
 from opconform.cases.model import Case, Dialect
-from opconform.cases.ops import GRAPH
+from opconform.cases.ops import GRAPH, OPS
 from opconform.cases.scope import Chunk, Scope
 from opconform.cases.traits import case_traits
 from opconform.oracles.evaluate import expect
@@ -129,7 +130,7 @@ class Stream:
 
 
 def _most_different(features: Sequence[_Features], allowed: dict[object, int]) -> Iterator[int]:
-    """Greedily, where the cases stand that add the most traits and pairs of traits to those before them."""
+    """Greedily, where the cases stand that add the most features and pairs of them to those before them."""
     dear = frozenset(allowed)
     seen: set[object] = set()
     # A case's gain only falls, so the best one is that whose gain, brought up to date, still tops the heap.
@@ -170,7 +171,9 @@ def _features(case: Case, stream: Stream) -> _Features:
     traits = sorted(case_traits(case, expectation.facts))
     makers = {facts.node.output: facts for facts in expectation.facts}
     edges = [(makers[name], node.op) for node in case.nodes for name in node.operands() if name in makers]
-    singles: set[object] = {*traits, last.rank, last.data and last.data.dtype, last.mode}
+    elements = (repr(node.args.get(key)) for node in case.nodes for key in OPS[node.op].keys(Element))
+    written = [*case.presentation.forms, f"opset {case.presentation.opset}", *elements]
+    singles: set[object] = {*traits, *written, last.rank, last.data and last.data.dtype, last.mode}
     if len(case.inputs) > _CROWD:
         singles.add(_CROWDED)
     for maker, reader in edges:
@@ -179,4 +182,5 @@ def _features(case: Case, stream: Stream) -> _Features:
         singles |= {(maker.node.op, kind, "feeds"), (reader, kind, "reads")}
     if stream.profile and (ruling := stream.profile.rule_on(expectation.facts)):
         singles |= {(ruling.answer, rule.name) for rule in ruling.rules}
-    return singles, {*combinations(traits, 2), *((maker.node.op, reader) for maker, reader in edges)}
+    forms = product(case.presentation.forms, traits) if not edges else ()
+    return singles, {*combinations(traits, 2), *forms, *((maker.node.op, reader) for maker, reader in edges)}

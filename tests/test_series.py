@@ -24,7 +24,8 @@ class Prepared:
     def __init__(self, model):
         open("{log}", "a").write(".")
         {on_preparing}
-        self.names, self.evaluator, self.shapes = [each.name for each in model.graph.input], ReferenceEvaluator(model), set()
+        self.names, self.shapes = [each.name for each in model.graph.input], set()
+        self.evaluator = ReferenceEvaluator(model)
 
     def run(self, inputs):
         self.shapes.add(inputs[0].shape)

@@ -7,6 +7,7 @@ from opconform.cases.dtypes import REAL_DTYPES
 from opconform.cases.model import Extents
 from opconform.targets.adapter import Job, Reproducer
 from opconform.targets.hooks.running.adapter import RunsOnnx
+from opconform.targets.onnx.feeds import typed_sources
 from opconform.targets.scripts import standalone
 
 _BATCH_SCRIPT = """\
@@ -57,7 +58,5 @@ class Iree(RunsOnnx):
     def batch_reproducer(self, jobs: Sequence[Job]) -> Reproducer:
         payloads = [self.prepare(job) for job in jobs]
         files = {f"model{at}.onnx": each.model for at, each in enumerate(payloads)}
-        feeds = (
-            f"typed({each.feeds.source(f'inputs[{at}]')}, {each.feeds.bfloat16!r})" for at, each in enumerate(payloads)
-        )
-        return Reproducer(standalone(_BATCH_SCRIPT.format(files=list(files), feeds=", ".join(feeds))), files)
+        feeds = typed_sources(each.feeds for each in payloads)
+        return Reproducer(standalone(_BATCH_SCRIPT.format(files=list(files), feeds=feeds)), files)

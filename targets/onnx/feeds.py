@@ -1,6 +1,6 @@
 """What a model is given at run time. Workers import this, so it needs no `onnx`."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from opconform.cases.buffers import laid_out
@@ -40,6 +40,11 @@ class Feeds(NamedTuple):
         entries = [f"{prefix + name!r}: {inputs}[{name!r}]" for name in self.given]
         entries += [f"{prefix + name!r}: {_literal(tensor)}" for name, tensor in self.added.items()]
         return f"{{{', '.join(entries)}}}"
+
+
+def typed_sources(feeds: Iterable[Feeds]) -> str:
+    """For the reproducer of a batch: each case's feeds from the list `inputs`, with `typed` imported."""
+    return ", ".join(f"typed({each.source(f'inputs[{at}]')}, {each.bfloat16!r})" for at, each in enumerate(feeds))
 
 
 def _literal(tensor: Tensor) -> str:

@@ -10,6 +10,7 @@ from opconform.cases.model import Extents, Memory, Spelling
 from opconform.cases.scope import Scope
 from opconform.targets.adapter import Adapter, Description, Job, Reproducer
 from opconform.targets.onnx.description import describe_model
+from opconform.targets.onnx.feeds import typed_sources
 from opconform.targets.onnx.forms import FORMS
 from opconform.targets.onnx.lowering import GRAPH_OPS, OPSETS, SEARCHES, dtypes_in_onnx, lower, stated_shape
 from opconform.targets.scripts import standalone
@@ -32,6 +33,8 @@ def run(inputs):
     return as_bits(call(*prepared(), typed({feeds}, bfloat16={bfloat16!r})))
 """
 _BATCH_SCRIPT = """\
+from contextlib import suppress
+
 import onnx
 from opconform.targets.hooks.running.calls import as_bits, typed
 from opconform.targets.tvm.calls import call, compiled, side_by_side
@@ -42,11 +45,17 @@ SHAPES = {shapes!r}
 def run(inputs):
     # Each model is a function of one module, unless the importer has written kernels for it. The last one is checked.
     models = {{name: onnx.load(HERE / f"{{name}}.onnx") for name in SHAPES}}
-    modules = {{name: from_onnx(models[name], shape_dict=SHAPES[name]) for name in SHAPES}}
+    *earlier, last = SHAPES
+    modules = {{}}
+    for name in earlier:
+        with suppress(Exception):  # As in the search, one that the importer refuses is left out.
+            modules[name] = from_onnx(models[name], shape_dict=SHAPES[name])
+    modules[last] = from_onnx(models[last], shape_dict=SHAPES[last])
     shared = {{name: module for name, module in modules.items() if len(module.functions) == 1}}
     machine = compiled(side_by_side(shared))
-    for name, feeds in zip(SHAPES, [{feeds}]):
-        outputs = call(machine[name] if name in shared else compiled(modules[name])["main"], models[name], feeds)
+    feeds = dict(zip(SHAPES, [{feeds}]))
+    for name, module in modules.items():
+        outputs = call(machine[name] if name in shared else compiled(module)["main"], models[name], feeds[name])
     return as_bits(outputs)
 """
 
@@ -123,13 +132,9 @@ class Tvm(Adapter):
 
     def batch_reproducer(self, jobs: Sequence[Job]) -> Reproducer:
         payloads = {f"case{at}": self.prepare(job) for at, job in enumerate(jobs)}
-        feeds = (
-            f"typed({each.feeds.source(f'inputs[{at}]')}, {each.feeds.bfloat16!r})"
-            for at, each in enumerate(payloads.values())
-            if each.feeds
-        )
+        feeds = typed_sources(each.feeds for each in payloads.values() if each.feeds)
         shapes = {name: each.shape_dict for name, each in payloads.items()}
-        source = _BATCH_SCRIPT.format(shapes=shapes, feeds=", ".join(feeds))
+        source = _BATCH_SCRIPT.format(shapes=shapes, feeds=feeds)
         return Reproducer(standalone(source), {f"{name}.onnx": each.model for name, each in payloads.items()})
 
 

@@ -106,9 +106,18 @@ def test_a_script_gives_a_case_the_module_that_it_shared(write, reproduce):
     def transposed(extent):
         return one_node("transpose", {"x": {"dtype": "float32", "shape": [extent, 2]}}, perm=[1, 0])
 
-    before = [tiled(2), transposed(4)]
+    refused = one_node(
+        "pad",
+        {"x": {"dtype": "float32", "shape": [2]}, "before": {"dtype": "int64", "shape": [1], "values": [1]}},
+        before="before",
+        after=[0],
+        mode="constant",
+        value=0,
+    )
+    refused["nodes"][0]["inputs"] = ["x"]
+    before = [tiled(2), refused, transposed(4)]
     for each in before:
         del each["format"]
     script = reproduce(write("shared.json", transposed(3) | {"preceded_by": before}), TARGET)
-    assert (script.status, script.out) == (0, "passed\n"), script
+    assert (script.status, script.out.endswith("passed\n"), "Error converting" in script.out) == (0, True, True), script
     assert "side_by_side(shared)" in (script.folder / "reproduce.py").read_text()
