@@ -50,12 +50,14 @@ def differences(expected: Tensor, actual: Tensor, relaxation: Relaxation = STRIC
                 Difference.NON_FINITE: ~np.isfinite(want),
             } | kinds
         left = ~relaxation.allows(want, got)
-    found = {}
+    found, every = {}, at[left]
     for kind, mask in kinds.items():
         if (mine := mask & left).any():
-            found[kind], left = np.unique(at[mine] // 2) if dtype.is_complex else at[mine], left & ~mine
+            found[kind], left = at[mine], left & ~mine
     if Difference.ELEMENTS in found:  # A misplaced element may look like any of the other kinds.
-        return {Difference.ELEMENTS: np.unique(np.concatenate(list(found.values())))}
+        found = {Difference.ELEMENTS: every}
+    if dtype.is_complex:  # Each element has two parts.
+        found = {kind: np.flatnonzero(np.bincount(parts // 2)) for kind, parts in found.items()}
     return {kind: found[kind] for kind in Difference if kind in found}
 
 
