@@ -17,11 +17,11 @@ _SAMPLES = {
     "onnxruntime": 250,
     "openvino==2026.5.1": 100,
     "tvm==0.27.0.post1": 16,
-    "executorch==1.6.0": 12,
-    "executorch-xnnpack==1.6.0": 8,
+    "executorch==1.6.0": 26,
+    "executorch-xnnpack==1.6.0": 24,
     "iree==3.14.0": 8,
 }
-"""How many cases of each op."""
+"""How many cases of each op: enough to reach into the first series, where there is one."""
 
 
 def differences(triage: Triage, op: str, seed: int, count: int) -> tuple[int, list[str]]:

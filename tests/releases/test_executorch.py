@@ -163,7 +163,24 @@ def test_the_runtime_reproducer_runs_a_batch_and_checks_its_last_case(reproduce,
     assert "def case1" in (ran.folder / "reproduce.py").read_text()
 
 
+def test_a_later_call_runs_the_open_program_of_the_first_where_torch_takes_it(opconform, write, reproduce):
+    def selected(extent):
+        call = case("select", {"x": tensor([extent, 2])}, dim=0, index=0)
+        return call | {"presentation": {"extents": "dynamic"}}
+
+    first = {key: part for key, part in selected(3).items() if key != "format"}
+    files = [write(f"{extent}.json", selected(extent) | {"earlier_calls": [first]}) for extent in (1, 4, 5)]
+    ran = opconform("replay", *files, "--target", "executorch==1.6.0")
+    assert [row["result"] for row in ran.results["replays"]] == ["passed", "passed", "unsupported"], ran
+    assert reproduce(files[1], "executorch==1.6.0").status == 0
+
+
+def test_a_reproducer_shows_what_needs_one_program_for_both_calls(reproduce):
+    ran = reproduce(KNOWN / "executorch/bound-taken-from-the-example.json", "executorch==1.6.0")
+    assert (ran.status, "Attempted to resize a bounded tensor" in ran.out + ran.err) == (1, True), ran
+
+
 def test_sharing_a_program_changes_no_verdict():
     with closing(TargetPool(known_failures(find_project(), []), lambda event: None)) as pool:
-        count, differing = differences(pool.triage(parse_spec("executorch==1.6.0")), "tile", 1, 16)
-    assert (count > 12, differing) == (True, [])
+        count, differing = differences(pool.triage(parse_spec("executorch==1.6.0")), "tile", 1, 26)
+    assert (count > 22, differing) == (True, [])
