@@ -28,7 +28,7 @@ def series_from(choose: Choices, pool: Iterable[Case]) -> list[Case]:
     roomy = (case for case in pool if prod(extent + 2 for _, extent in _places(case)) > _LEAST_LENGTH)
     for case in islice((each for each in roomy if is_small_and_valid(choose, each)), _MOST_MODELS):
         first = replace(case, presentation=replace(case.presentation, extents=Extents.DYNAMIC))
-        calls = list(islice(_at_other_sizes(choose, first), _LENGTH))
+        calls = list(islice(_at_many_sizes(choose, first), _LENGTH))
         if len(calls) >= _LEAST_LENGTH:
             return [replace(call, earlier_calls=(first,)) for call in calls]
     return []
@@ -45,9 +45,10 @@ def _places(case: Case) -> list[_Place]:
     return sorted({(back, extent) for shape in shapes for back, extent in enumerate(shape) if extent > 1})
 
 
-def _at_other_sizes(choose: Choices, first: Case) -> Iterator[Case]:
+def _at_many_sizes(choose: Choices, first: Case) -> Iterator[Case]:
     places, tensors = _places(first), _resizable(first)
     seen, misses = {structure(first)}, 0
+    yield first  # Where there is no model for it, this is the case that says so.
     while misses < _MISSES:
         moved = choose.some(places, choose.between(1, len(places)))
         extents = {place: _other_extent(choose, place[1]) for place in moved}

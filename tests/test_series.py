@@ -116,7 +116,7 @@ def test_a_model_that_is_refused_is_tried_once_and_gives_one_finding(backend):
 def test_a_failure_that_needs_the_rest_of_its_series_keeps_those_calls(backend):
     triage, (trials, _), _ = backend(wrong="len(self.shapes) > 3")
     failed = [trial for trial in triage.tester.run(trials) if trial.verdict.failures]
-    assert len(failed) == len(trials) - 2
+    assert len(failed) == len(trials) - 3
     ((bug,),) = triage.take(failed[-1:], "transpose")
     assert (bug.finding.intermittent, len(bug.trial.case.earlier_calls)) == (False, 3)
 

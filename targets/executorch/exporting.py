@@ -9,7 +9,7 @@ from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from importlib import metadata
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from executorch.exir import to_edge
@@ -28,7 +28,6 @@ from opconform.targets.torch.tensors import from_torch, load_function, to_torch
 Loaded = tuple[Callable[[Sequence[Any]], Sequence[Any]], Sequence[bool] | None]
 """What runs a program on its fed inputs and, where there is a delegate, whether it has a part in each output."""
 
-_OPEN = "the program of the first call"
 _NO_TORCH_KERNEL = re.compile(r"\"\w+\" not implemented for '\w+'")
 _NOT_STRETCHED = "non-broadcasting semantics require u"
 """A check that `broadcast_in_dim` makes on purpose. A symbol that starts with u stands for a value-dependent extent."""
@@ -80,23 +79,27 @@ def loaded_versions(*others: str) -> dict[str, str]:
     }
 
 
-@dataclass(frozen=True)
-class _Program:
-    key: Hashable
-    example: Model
+class _Program(NamedTuple):
+    loaded: Loaded
     in_torch: Any
     """With open extents, the exported program as a module, which checks its inputs."""
-    loaded: Loaded
 
     def takes(self, model: Model) -> bool:
         """Whether the sizes meet all that torch.export assumed of them."""
-        if [each.shape for each in model.fed] == [each.shape for each in self.example.fed]:
-            return True
         try:
             self.in_torch(*model.fed)
         except (AssertionError, RuntimeError, IndexError):
             return False
         return True
+
+
+@dataclass
+class _FirstCall:
+    """Of a sequence with open extents. Its program serves the later calls."""
+
+    key: Hashable
+    shapes: Sequence[Any]
+    program: _Program | None = None
 
 
 class ExportingRunner(Runner):
@@ -117,18 +120,23 @@ class ExportingRunner(Runner):
 
     def run(self, payload: Payload) -> Outcome:
         model, key = _model([payload]), _program_key(payload)
-        with self.refusals():
-            program = self.once(_OPEN if payload.has_open_extents else key, lambda: self._program(payload, model))
-        if payload.has_open_extents and not (program.key == key and program.takes(model)):
+        call = _FirstCall(key, [each.shape for each in model.fed])
+        first = self.once("first call", lambda: call) if payload.has_open_extents else call
+        if (first.key, first.shapes) == (call.key, call.shapes):
+            with self.refusals():
+                first.program = self.once(key, lambda: self._program(payload, model))
+        elif first.program is None:
+            raise UnsupportedError("a later call has no program to run, since that of the first was refused")
+        elif first.key != key or not first.program.takes(model):
             raise UnsupportedError("a later call does not fit the program that torch.export made from the first")
-        return self._outcomes(program.loaded, [payload], model)[0]
+        return self._outcomes(first.program.loaded, [payload], model)[0]
 
     def _program(self, payload: Payload, model: Model) -> _Program:
         exported = _export(model, has_open_extents=payload.has_open_extents)
         in_torch = exported.module() if payload.has_open_extents else None
         try:
             with code_on_demand() if self.is_in_series else nullcontext():
-                return _Program(_program_key(payload), model, in_torch, self.load(exported))
+                return _Program(self.load(exported), in_torch)
         except Exception as error:
             # Every lowering starts with this step of torch.export, so a failure in it is not ExecuTorch's.
             if _came_through(error, "run_decompositions"):
