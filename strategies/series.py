@@ -18,6 +18,8 @@ _LEAST_LENGTH = 8
 _MOST_MODELS = 6
 """How many cases are tried as the first call. Those of some ops, such as reshape, mostly fit one size alone."""
 _MISSES = 12
+_MOST_OPEN = 4
+"""Extents of one input. A compiler can take seconds over more, so those are left to single cases."""
 
 _Place = tuple[int, int]
 """An axis, counted from the last, and its extent. Inputs that have the same there keep the same."""
@@ -25,13 +27,17 @@ _Place = tuple[int, int]
 
 def series_from(choose: Choices, pool: Iterable[Case]) -> list[Case]:
     """Sequences of two calls, which all have the same first one. Empty if none of the pool takes enough sizes."""
-    roomy = (case for case in pool if prod(extent + 2 for _, extent in _places(case)) > _LEAST_LENGTH)
-    for case in islice((each for each in roomy if is_small_and_valid(choose, each)), _MOST_MODELS):
+    for case in islice((each for each in pool if _is_suited(each) and is_small_and_valid(choose, each)), _MOST_MODELS):
         first = replace(case, presentation=replace(case.presentation, extents=Extents.DYNAMIC))
         calls = list(islice(_at_many_sizes(choose, first), _LENGTH))
         if len(calls) >= _LEAST_LENGTH:
             return [replace(call, earlier_calls=(first,)) for call in calls]
     return []
+
+
+def _is_suited(case: Case) -> bool:
+    most_open = max((sum(extent > 1 for extent in each.shape) for each in _resizable(case).values()), default=0)
+    return most_open <= _MOST_OPEN and prod(extent + 2 for _, extent in _places(case)) > _LEAST_LENGTH
 
 
 def _resizable(case: Case) -> dict[str, Tensor]:
