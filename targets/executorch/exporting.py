@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from importlib import metadata
 from typing import Any, NamedTuple
 
+import sympy
 import torch
 from executorch.exir import to_edge
 from packaging.requirements import Requirement
@@ -85,12 +86,30 @@ class _Program(NamedTuple):
     """With open extents, the exported program as a module, which checks its inputs."""
 
     def takes(self, model: Model) -> bool:
-        """Whether the sizes meet all that torch.export assumed of them."""
+        """Whether the sizes meet all that torch.export assumed of them.
+
+        Its checks let an extent of 0 or 1 pass, though it took each to be at least 2, as in `x[:2]` having two rows.
+        """
+        interpreter = torch.fx.Interpreter(self.in_torch, garbage_collect_values=False)
         try:
-            self.in_torch(*model.fed)
-        except (AssertionError, RuntimeError, IndexError):
+            interpreter.run(*model.fed)
+            return _has_stated_shapes(interpreter.env)
+        except (AssertionError, RuntimeError, IndexError, ZeroDivisionError):
             return False
-        return True
+
+
+def _has_stated_shapes(values: Mapping[Any, Any]) -> bool:
+    """Of a graph's nodes, in order. A symbol stands for the extent at which it is first met."""
+    extents: dict[Any, int] = {}
+    for node, value in values.items():
+        if isinstance(stated := node.meta.get("val"), torch.Tensor):
+            for extent, real in zip(stated.shape, value.shape, strict=True):
+                formula = sympy.sympify(extent)
+                if formula.is_Symbol:
+                    extents.setdefault(formula, real)
+                if formula.xreplace(extents) != real:
+                    return False
+    return True
 
 
 @dataclass

@@ -175,6 +175,17 @@ def test_a_later_call_runs_the_open_program_of_the_first_where_torch_takes_it(op
     assert reproduce(files[1], "executorch==1.6.0").status == 0
 
 
+def test_an_extent_of_1_is_unsupported_where_the_program_took_it_for_2_or_more(opconform, write):
+    def sliced(extent):
+        call = case("slice", {"x": tensor([extent])}, starts=[0], ends=[2], axes=[0], steps=[1])
+        return call | {"presentation": {"extents": "dynamic"}}
+
+    first = {key: part for key, part in sliced(2).items() if key != "format"}
+    files = [write(f"{extent}.json", sliced(extent) | {"earlier_calls": [first]}) for extent in (1, 3)]
+    ran = opconform("replay", *files, "--target", "executorch==1.6.0")
+    assert [row["result"] for row in ran.results["replays"]] == ["unsupported", "passed"], ran
+
+
 def test_a_reproducer_shows_what_needs_one_program_for_both_calls(reproduce):
     ran = reproduce(KNOWN / "executorch/bound-taken-from-the-example.json", "executorch==1.6.0")
     assert (ran.status, "Attempted to resize a bounded tensor" in ran.out + ran.err) == (1, True), ran
