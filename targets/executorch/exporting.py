@@ -92,6 +92,7 @@ class _Program(NamedTuple):
         """
         interpreter = torch.fx.Interpreter(self.in_torch, garbage_collect_values=False)
         try:
+            self.in_torch(*model.fed)  # A hook checks the bounds, and the interpreter passes it by.
             interpreter.run(*model.fed)
             return _has_stated_shapes(interpreter.env)
         except (AssertionError, RuntimeError, IndexError, ZeroDivisionError):

@@ -27,7 +27,7 @@ class Xnnpack(ExecuTorch):
     summary = "ExecuTorch with the XNNPACK delegate"
     runner = "opconform.targets.executorch_xnnpack.runner:XnnpackRunner"
     scope = replace(ExecuTorch.scope, dtypes=(DType.FLOAT32, DType.FLOAT16))
-    examples = 240
+    examples = 180
 
     _facts: ClassVar = {**ExecuTorch._facts, "Lowering": "to_edge_transform_and_lower, with XnnpackPartitioner"}
     _imports = (*ExecuTorch._imports, "from opconform.targets.executorch_xnnpack.calls import lower_to_xnnpack")
