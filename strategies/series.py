@@ -37,7 +37,7 @@ def series_from(choose: Choices, pool: Iterable[Case]) -> list[Case]:
 
 def _is_suited(case: Case) -> bool:
     most_open = max((sum(extent > 1 for extent in each.shape) for each in _resizable(case).values()), default=0)
-    return most_open <= _MOST_OPEN and prod(extent + 2 for _, extent in _places(case)) > _LEAST_LENGTH
+    return most_open <= _MOST_OPEN and prod(extent + 2 for _, extent in _places(case)) > _LENGTH
 
 
 def _resizable(case: Case) -> dict[str, Tensor]:
