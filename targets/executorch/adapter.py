@@ -140,7 +140,7 @@ class ExecuTorch(ExecuTorchRelease):
     slow = True
     picks = 480
     dear = ("non-contiguous", "int32-indices", "sequence", "symbolic")
-    series_after = 20
+    series_after = 16
     batch = 56
 
     _facts: ClassVar = {
