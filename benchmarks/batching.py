@@ -5,6 +5,7 @@ import sys
 from contextlib import closing
 
 from benchmarks.measuring import verdict
+from opconform.harness.judging.batches import with_series
 from opconform.harness.judging.trial import Trial
 from opconform.harness.known.entries import known_failures
 from opconform.harness.planning.settings import find_project
@@ -29,7 +30,7 @@ def differences(triage: Triage, op: str, seed: int, count: int) -> tuple[int, li
     tester = triage.tester
     cases = stream_for(tester, op, seed).chunk(1, count)
     batched, single = ([tester.prepare(case) for case in cases] for _ in range(2))
-    list(tester.run(batched))
+    list(tester.run(with_series(batched)))
     list(tester.run(single, alone=True))
     pairs = [(one, other) for one, other in zip(batched, single, strict=True) if one.payloads]
     lines = [

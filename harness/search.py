@@ -13,6 +13,7 @@ from opconform.harness.findings.evidence import printable
 from opconform.harness.findings.finding import Finding
 from opconform.harness.findings.identity import Bug
 from opconform.harness.findings.investigation import quick_timeout
+from opconform.harness.judging.batches import with_series
 from opconform.harness.judging.trial import Trial
 from opconform.harness.judging.verdict import Kind, Status, Verdict
 from opconform.harness.known.matching import hang_timeout
@@ -64,7 +65,7 @@ class Search:
                 return
 
     def _prepared(self, cases: Iterable[Case]) -> list[Trial]:
-        return list(filter(self._wanted, map(self.tester.prepare, cases)))
+        return with_series(list(filter(self._wanted, map(self.tester.prepare, cases))))
 
     def _screen(self, cases: Sequence[Case], done: list[Trial], until: float) -> int:
         """Puts the cases through the first stage, runs the suspects in full, and counts the others."""

@@ -9,10 +9,12 @@ import pytest
 from opconform import Scope
 from opconform.cases.focus import Focus
 from opconform.cases.model import Extents
+from opconform.cases.scope import Chunk
 from opconform.cases.traits import structure
+from opconform.harness.judging.batches import with_series
 from opconform.harness.planning.spec import parse_spec
 from opconform.harness.pool import TargetPool
-from opconform.harness.results.counting import count_cell
+from opconform.harness.search import Search
 from opconform.oracles.evaluate import expect
 from opconform.strategies.stream import Stream
 
@@ -94,10 +96,10 @@ def backend(write, tmp_path):
         yield start
 
 
-@pytest.mark.parametrize(("alone", "models"), [(False, 2), (True, 16)])
-def test_a_search_prepares_one_model_for_a_series(backend, alone, models):
+@pytest.mark.parametrize(("mark", "models"), [(with_series, 2), (list, 16)])
+def test_a_series_has_one_model_and_other_sequences_one_each(backend, mark, models):
     triage, (first, second), prepared = backend()
-    ran = list(triage.tester.run([*first, *second], alone=alone))
+    ran = list(triage.tester.run(mark([*first, *second])))
     assert ({trial.verdict.status.value for trial in ran}, prepared()) == ({"passed"}, models)
 
 
@@ -105,7 +107,7 @@ def test_a_model_that_is_refused_is_tried_once_and_gives_one_finding(backend):
     triage, (trials, _), prepared = backend(
         on_preparing="assert all(d.dim_value for i in model.graph.input for d in i.type.tensor_type.shape.dim), 'open'"
     )
-    ran = list(triage.tester.run(trials))
+    ran = list(triage.tester.run(with_series(trials)))
     assert ({trial.verdict.status.value for trial in ran}, prepared()) == ({"failed"}, 2)  # One is the plain case.
     triage.take(ran[:1], "transpose")
     before = prepared()
@@ -115,7 +117,7 @@ def test_a_model_that_is_refused_is_tried_once_and_gives_one_finding(backend):
 
 def test_a_failure_that_needs_the_rest_of_its_series_keeps_those_calls(backend):
     triage, (trials, _), _ = backend(wrong="len(self.shapes) > 3")
-    failed = [trial for trial in triage.tester.run(trials) if trial.verdict.failures]
+    failed = [trial for trial in triage.tester.run(with_series(trials)) if trial.verdict.failures]
     assert len(failed) == len(trials) - 3
     ((bug,),) = triage.take(failed[-1:], "transpose")
     assert (bug.finding.intermittent, len(bug.trial.case.earlier_calls)) == (False, 3)
@@ -123,6 +125,12 @@ def test_a_failure_that_needs_the_rest_of_its_series_keeps_those_calls(backend):
 
 def test_a_series_is_one_sample_of_coverage(backend):
     triage, (first, second), _ = backend()
-    cell = count_cell("b", "transpose", list(triage.tester.run([*first, *second])))
-    assert (cell.cases, cell.compared, cell.resized) == (16, 16, 14)
-    assert (cell.generated["any"], cell.taken["any"], cell.traits["sequence"]) == (2, 2, 2)
+    events, unsupported = [], second[0].case.earlier_calls[0]
+    triage.emit, prepare = events.append, triage.tester.prepare
+    triage.tester.prepare = lambda case: (
+        prepare(case).skip("no") if case.earlier_calls[0] is unsupported else prepare(case)
+    )
+    Search(triage, "transpose").run([Chunk([trial.case for trial in (*first, *second)])])
+    (cell,) = events[-1].cells
+    assert (cell.cases, cell.compared, cell.resized, cell.unsupported) == (8, 8, 7, 8)
+    assert (cell.generated["any"], cell.taken["any"], cell.traits["sequence"]) == (2, 1, 1)

@@ -31,7 +31,6 @@ class Batches:
 
     def rounds(self, trials: Sequence[Trial]) -> Iterator[list[list[Trial]]]:
         """The groups to run. A few suspects go first, so run each round before asking for the next."""
-        _number_series(trials)
         for trial in trials:
             trial.suspicions = tuple(self.suspicions(trial)) if self._key(trial) is not None else ()
         owed = Counter({each: _PROBATION - self._runs[each] for trial in trials for each in trial.suspicions})
@@ -88,14 +87,15 @@ class Batches:
             self._credit[kernels[0]] += -_COST_OF_A_BREAK if is_declined else 1
 
 
-def _number_series(trials: Sequence[Trial]) -> None:
-    """A series is a row of sequences that start with the very same call."""
+def with_series(trials: list[Trial]) -> list[Trial]:
+    """Marks each row of sequences that start with the very same call as a series, whether or not they can run."""
     sequences = [trial for trial in trials if trial.case.earlier_calls]
     for _, row in groupby(sequences, key=lambda trial: id(trial.case.earlier_calls[0])):
         members = tuple(row)
         number = next(_SERIES) if len(members) > 1 else None
         for at, trial in enumerate(members):
             trial.series, trial.before_in_series = number, members[:at]
+    return trials
 
 
 def _kernels(trial: Trial) -> list[Hashable]:

@@ -247,7 +247,7 @@ class Tester:
     def rerun(self, trial: Trial, *, fresh: bool = False, timeout: float | None = None) -> Trial:
         if fresh:
             self._retire_worker()
-        (done,) = self.run([replace(trial, screen_only=False)], timeout=timeout)
+        (done,) = self.run([replace(trial, screen_only=False, series=None)], timeout=timeout)
         return done
 
     def _retire_worker(self) -> None:

@@ -131,6 +131,8 @@ def _counts(cell: Cell) -> _Counts:
         if count := cell.taken.get(f"dtype {dtype}"):
             judged[f"dtype {dtype}"] = count
     total = cell.cases + cell.unsupported
+    if cell.resized:  # A series counts once, whether or not its other cases were supported.
+        total = cell.cases - cell.resized + cell.generated.get(ANY, 0) - cell.taken.get(ANY, 0)
     if cell.generated or not cell.cases:
         return _Counts(total, Counter(cell.generated), Counter(cell.taken), judged)
     # Older results do not say which cases were unsupported or invalid, so each feature is assumed to have had all.
