@@ -90,27 +90,30 @@ class _Program(NamedTuple):
 
         Its checks let an extent of 0 or 1 pass, though it took each to be at least 2, as in `x[:2]` having two rows.
         """
-        interpreter = torch.fx.Interpreter(self.in_torch, garbage_collect_values=False)
         try:
-            self.in_torch(*model.fed)  # A hook checks the bounds, and the interpreter passes it by.
-            interpreter.run(*model.fed)
-            return _has_stated_shapes(interpreter.env)
+            self.in_torch(*model.fed)  # A hook checks the bounds, and an interpreter passes it by.
+            _ShapeCheck(self.in_torch).run(*model.fed)
         except (AssertionError, RuntimeError, IndexError, ZeroDivisionError):
             return False
+        return True
 
 
-def _has_stated_shapes(values: Mapping[Any, Any]) -> bool:
-    """Of a graph's nodes, in order. A symbol stands for the extent at which it is first met."""
-    extents: dict[Any, int] = {}
-    for node, value in values.items():
+class _ShapeCheck(torch.fx.Interpreter):  # type: ignore[misc]
+    """Raises where a tensor lacks the shape that its node states. A symbol is the extent at which it is first met."""
+
+    def __init__(self, module: Any) -> None:
+        super().__init__(module)
+        self._extents: dict[Any, int] = {}
+
+    def run_node(self, node: Any) -> Any:
+        value = super().run_node(node)
         if isinstance(stated := node.meta.get("val"), torch.Tensor):
-            for extent, real in zip(stated.shape, value.shape, strict=True):
-                formula = sympy.sympify(extent)
+            for formula, extent in zip(map(sympy.sympify, stated.shape), value.shape, strict=True):
                 if formula.is_Symbol:
-                    extents.setdefault(formula, real)
-                if formula.xreplace(extents) != real:
-                    return False
-    return True
+                    self._extents.setdefault(formula, extent)
+                if formula.xreplace(self._extents) != extent:
+                    raise RuntimeError(f"{formula} is not {extent}")
+        return value
 
 
 @dataclass

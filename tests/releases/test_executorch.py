@@ -186,6 +186,17 @@ def test_an_extent_of_1_is_unsupported_where_the_program_took_it_for_2_or_more(o
     assert [row["result"] for row in ran.results["replays"]] == ["unsupported", "passed"], ran
 
 
+@pytest.mark.parametrize(("op", "shape"), [("unsqueeze", []), ("squeeze", [1])])
+def test_a_later_call_may_change_a_rank_in_place(opconform, write, op, shape):
+    def call(extent):
+        shown = {"extents": "dynamic", "forms": [f"{op}.in-place"]}
+        return case(op, {"x": tensor([*shape, extent])}, axes=[0]) | {"presentation": shown}
+
+    first = {key: part for key, part in call(3).items() if key != "format"}
+    ran = opconform("replay", write("a.json", call(2) | {"earlier_calls": [first]}), "--target", "executorch==1.6.0")
+    assert [row["result"] for row in ran.results["replays"]] == ["passed"], ran
+
+
 def test_a_reproducer_shows_what_needs_one_program_for_both_calls(reproduce):
     ran = reproduce(KNOWN / "executorch/bound-taken-from-the-example.json", "executorch==1.6.0")
     assert (ran.status, "Attempted to resize a bounded tensor" in ran.out + ran.err) == (1, True), ran
