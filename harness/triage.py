@@ -72,11 +72,15 @@ class Triage:
         return found
 
     def _kind_in_series(self, trial: Trial) -> Hashable:
-        """Calls on one model that fail alike are looked into once. Any other trial is a kind of its own."""
+        """Calls on one model that fail alike are looked into once. Any other trial is a kind of its own.
+
+        A vague symptom fits many bugs, so calls that have one are alike only on the same boundaries.
+        """
         if trial.series is None:
             return id(trial)
         failures = trial.verdict.failures
-        return trial.series, *((each.symptom, id(self.matcher.match(trial, each))) for each in failures)
+        traits = trial.traits if any(map(is_vague, failures)) else None
+        return trial.series, traits, *((each.symptom, id(self.matcher.match(trial, each))) for each in failures)
 
     def _together(self, inquiries: Sequence[_Inquiry[T]]) -> list[list[T]]:
         """Takes all inquiries a step at a time, so that the cases which they ask for can share batches."""

@@ -123,6 +123,16 @@ def test_a_failure_that_needs_the_rest_of_its_series_keeps_those_calls(backend):
     assert (bug.finding.intermittent, len(bug.trial.case.earlier_calls)) == (False, 3)
 
 
+def test_two_bugs_with_one_vague_symptom_in_a_series_are_both_found(backend):
+    triage, (trials, _), _ = backend(wrong="0 in inputs[0].shape or inputs[0].shape[0] == 17")
+    first = trials[0].case.earlier_calls[0]
+    x = first.inputs["x"]
+    calls = (first.with_input("x", replace(x, shape=(extent, *x.shape[1:]))) for extent in (0, 17))
+    series = with_series([triage.tester.prepare(replace(call, earlier_calls=(first,))) for call in calls])
+    (empty,), (long,) = triage.take(list(triage.tester.run(series)), "transpose")
+    assert empty is not long
+
+
 def test_a_series_is_one_sample_of_coverage(backend):
     triage, (first, second), _ = backend()
     events, unsupported = [], second[0].case.earlier_calls[0]
