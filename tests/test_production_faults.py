@@ -13,7 +13,7 @@ from opconform.cases.model import MAX_ELEMENTS, Case, Extents, Memory, Node, Pre
 from opconform.cases.ops import OPS
 from opconform.harness.judging.verdict import Status
 
-DOUBLES = {name: each for name, each in (FAULTS | REPORTS).items() if each.mistake}
+DOUBLES = {name: each for name, each in (FAULTS | REPORTS).items() if each.is_expressible}
 
 
 def t(*shape, dtype="float32", seed=0):

@@ -32,7 +32,7 @@ from tests.test_production_faults import (
     turned,
 )
 
-DOUBLES = {name: each for name, each in (FAULTS | REPORTS).items() if each.mistake}
+DOUBLES = {name: each for name, each in (FAULTS | REPORTS).items() if each.is_expressible}
 CUBE, BYTES = t(2, 3, 4), int8(2, 3)
 
 

@@ -16,6 +16,7 @@ from opconform.cases.dtypes import Array, Word
 from opconform.cases.model import Case, Extents, as_parameter
 from opconform.cases.ops import OPS
 from opconform.oracles.evaluate import Expectation
+from opconform.oracles.rules import PARAMETER_TYPE
 from opconform.targets.adapter import Job
 from opconform.targets.module.calls import load
 from opconform.targets.onnx.lowering import to_model
@@ -32,6 +33,8 @@ class Call:
     expectation: Expectation
     earlier: Sequence["Call"] = ()
     values: dict[str, "Value"] = field(default_factory=dict)
+    invalid: "Value | None" = None
+    """The result, with no array, of the first node that breaks a rule."""
 
     @cached_property
     def placed(self) -> Mapping[str, Array]:
@@ -154,8 +157,13 @@ class Fault:
     ops: tuple[str, ...] = ()
     """Those whose results the mistake sees."""
     mistake: Mistake | None = None
-    """None where no case can state the trigger."""
     link: str | None = None
+    accepts: Callable[[Value, str], bool] | None = None
+    """In place of a mistake: whether it lets a node pass that breaks the rule of this name."""
+
+    @property
+    def is_expressible(self) -> bool:
+        return bool(self.ops)
 
 
 def fault(needs: Needs, *ops: str, report: str | None = None) -> Callable[[Mistake], Fault]:
@@ -174,6 +182,12 @@ def rewrite(*ops: str, report: str | None = None) -> Callable[[Mistake], Fault]:
         return fault(Needs.NEIGHBOUR, *ops, report=report)(gated)
 
     return plant
+
+
+def lenient(needs: Needs, *ops: str, report: str) -> Callable[[Callable[[Value, str], bool]], Fault]:
+    """A missing refusal."""
+    link = f"https://github.com/{report}"
+    return lambda accepts: Fault(accepts.__name__, needs, accepts.__doc__ or "", ops, None, link, accepts)
 
 
 def not_expressible(name: str, needs: Needs, report: str, trigger: str, reason: str) -> Fault:
@@ -208,13 +222,26 @@ def trace(call: Call) -> None:
     for name, tensor in call.case.inputs.items():
         _enter(Value(name, call, tensor.constant), known[name])
     sound = sum(node.output in known for node in call.case.nodes)
-    for results in islice(_nodes(call), sound):
+    nodes = _nodes(call)
+    for results in islice(nodes, sound):
         for out in results:
             _enter(out, known[out.name])
+    if call.expectation.rule and call.expectation.rule is not PARAMETER_TYPE:
+        call.invalid = next(nodes)[0]
+
+
+def is_let_pass(planted: Fault | None, call: Call) -> bool:
+    """Whether a traced call is invalid, and the fault is to accept it."""
+    rule, out = call.expectation.rule, call.invalid
+    return bool(
+        planted and planted.accepts and rule and out and out.op in planted.ops and planted.accepts(out, rule.name)
+    )
 
 
 def is_triggered(planted: Fault, call: Call) -> bool:
     """Whether a traced call takes the faulty path."""
+    if call.expectation.rule:
+        return is_let_pass(planted, call)
     mistake = planted.mistake
     try:
         return mistake is not None and any(

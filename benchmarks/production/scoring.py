@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.production.model import Call, Fault, is_triggered, run, trace
+from benchmarks.production.model import Call, Fault, is_let_pass, is_triggered, run, trace
 from opconform.cases.dtypes import Array
 from opconform.cases.model import Case, Dialect
 from opconform.cases.scope import Scope
@@ -53,22 +53,22 @@ class _Double(Runner):
     def run(self, payload: Call) -> list[Array]:
         call = Call(payload.case, payload.expectation, tuple(self.calls))
         self.calls.append(call)
+        if is_let_pass(self.planted, payload):
+            return [np.zeros(())]
         if rule := payload.expectation.rule:
             raise Refusal(rule.text)
         return run(call, self.planted)
 
 
 def traced(case: Case, most: int = SEARCH_ELEMENTS) -> list[Call]:
-    """Each call of the case, with its right values. There are none if a run would skip it, or if it is not valid."""
+    """Each call of the case, with its right values. There are none if a run would skip it, or it is unspecified."""
     calls: list[Call] = []
     for each in case.calls():
         try:
             calls.append(Call(each, expect(each, most=most), tuple(calls)))
         except TooLargeError:
             return []
-    if calls[-1].expectation.rule or any(
-        each.expectation.stance not in (Stance.VALID, Stance.REFUSE) for each in calls
-    ):
+    if any(each.expectation.stance not in (Stance.VALID, Stance.REFUSE) for each in calls):
         return []
     for call in calls:
         trace(call)

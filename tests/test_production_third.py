@@ -1,12 +1,12 @@
-"""The fresh set of test doubles: each is wrong on a witness and right on an everyday case."""
+"""The third set of test doubles: each is wrong on a witness and right on an everyday case."""
 
 from collections import Counter
 from functools import cache
 
 import pytest
 
-from benchmarks.production.fresh import FAULTS, REPORTS
 from benchmarks.production.scoring import catches
+from benchmarks.production.third import FAULTS, REPORTS
 from opconform.cases.model import Extents, Spelling
 from tests import test_production_faults as first
 from tests import test_production_second as second
@@ -36,7 +36,7 @@ from tests.test_production_faults import (
 )
 from tests.test_production_second import BYTES, CUBE, join, look_up, stepped
 
-DOUBLES = {name: each for name, each in (FAULTS | REPORTS).items() if each.mistake}
+DOUBLES = {name: each for name, each in (FAULTS | REPORTS).items() if each.is_expressible}
 CHECKS, WEIGHT, FLAT = of([[1, 0, 1], [0, 1, 0]], "bool"), const(X), n("reshape", SUM, shape=(6,))
 TURNED_BYTES = turned(BYTES, 1, 0)
 
@@ -266,6 +266,7 @@ CASES = {
         "crd",
         "dcr",
     ),
+    "select_past_a_new_axis": (lambda dim: case(n("select", new_axis(X, 0), dim=dim, index=2)), 0, 1),
     "plain_lower_triangle": (lambda upper: case(n("trilu", X, k=0, upper=upper)), 0, 1),
 }
 

@@ -10,18 +10,18 @@ twentieth. The triggers are model-labelled, from the excerpts.
 import numpy as np
 
 from benchmarks.production.lowered import attributes
-from benchmarks.production.model import Needs, Value, fault, not_expressible, rewrite
+from benchmarks.production.model import Needs, Value, fault, lenient, not_expressible, rewrite
 from benchmarks.production.picks import single_cut
 from opconform.cases.dtypes import Array
 from opconform.targets.runner import Refusal
 
-select_past_a_new_axis = not_expressible(
-    "select_past_a_new_axis",
-    Needs.NEIGHBOUR,
-    "pytorch/pytorch/issues/183769",
-    "Index 1 is selected on an axis that an unsqueeze has made, and the compiled function gives values for it.",
-    "the fault is a missing refusal, and only valid cases are scored.",
-)
+
+@lenient(Needs.NEIGHBOUR, "select", report="pytorch/pytorch/issues/183769")
+def select_past_a_new_axis(out: Value, rule: str) -> bool:
+    """Index 1 is selected on an axis that an unsqueeze has made, and the compiled function gives values for it."""
+    if out.source.op != "unsqueeze" or rule != "index-in-range":
+        return False
+    return out.args["dim"] % out.source.rank in {axis % out.source.rank for axis in out.source.args["axes"]}
 
 
 @fault(Needs.ARGUMENTS, "reshape", report="tenstorrent/tt-forge-onnx/issues/950")

@@ -1,0 +1,7 @@
+"""The third set of test doubles."""
+
+from benchmarks.production.model import faults_in
+from benchmarks.production.third import forms, fusing, memory, planning, quantization, reports, sizes, state
+
+FAULTS = faults_in(fusing, planning, forms, quantization, memory, sizes, state)
+REPORTS = faults_in(reports)
