@@ -1,6 +1,6 @@
 """The ops that move a tensor's edges: slice and pad."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from opconform.cases.declaration import Audience, Edit
 from opconform.cases.declaring import op
 from opconform.cases.dtypes import Array
 from opconform.cases.model import Scalar, Shape, TensorType
+from opconform.cases.numbers import smaller_than
 from opconform.cases.scope import PAD_MODES
 from opconform.cases.traits import NodeFacts
 from opconform.cases.windows import slice_positions
@@ -92,14 +93,22 @@ def slice_traits(facts: NodeFacts) -> Iterator[str]:
 
 
 def plainer_slices(facts: NodeFacts) -> Iterator[Edit]:
-    """The same slice, written without clamping and from the front."""
+    """The same slice, written without clamping and from the front; or with less of the axis before it."""
     args, shape = facts.args, facts.operands[0].shape
+
+    def with_entries(at: int, entries: Mapping[str, int]) -> dict[str, Shape]:
+        return {key: (*args[key][:at], value, *args[key][at + 1 :]) for key, value in entries.items()}
+
     for at, axis in enumerate(args["axes"] if facts.result else ()):
         kept = slice_positions(shape[axis], args["starts"][at], args["ends"][at], args["steps"][at])
         plain = {"starts": max(kept.start, 0), "ends": kept.stop if kept.stop >= 0 else -shape[axis] - 1}
         whole = {"starts": 0, "ends": shape[axis], "steps": 1}
         for entries in (plain, *({key: value} for key, value in plain.items()), whole):
-            yield Edit({key: (*args[key][:at], value, *args[key][at + 1 :]) for key, value in entries.items()})
+            yield Edit(with_entries(at, entries))
+        for start in (0, *smaller_than(kept.start)) if 0 < kept.start < kept.stop else ():
+            cut, shorter = kept.start - start, list(shape)
+            shorter[axis] -= cut
+            yield Edit(with_entries(at, {"starts": start, "ends": kept.stop - cut}), {0: tuple(shorter)})
 
 
 @op(

@@ -14,6 +14,8 @@ _SMALL_BUDGET = 1500
 VECTOR_EDGES = tuple(width + step for width in (16, 8, 32, 64, 128, 48) for step in (0, 1, -1))
 BYTE_EDGES = (256, 257, 255, 258, 300, 511, 512, 513, 1024, 1025, 4097)
 _SIDES = (17, 16, 19, 28, 33, 18, 32, 20)
+LAYER_WIDTHS = (64, 96, 128, 100, 197, 256, 384, 512, 768)
+"""Counts of channels, features and tokens that models have."""
 COUNT_EDGES = (*VECTOR_EDGES[:15], *BYTE_EDGES[:6])
 WORD_EDGES = (65536, 65537, 65535, 32768, 32769, 66000)
 
@@ -83,6 +85,8 @@ def nearby_shapes(shape: Shape) -> list[Shape]:
 
 def model_shape(choose: Choices) -> Shape:
     """A batch of images or of sequences: mostly rank 4, and often with rows and columns that fill a vector."""
+    if choose.chance(0.15):  # Deep in a network, images are small and have many channels.
+        return 1, choose.pick(LAYER_WIDTHS), choose.pick(_SMALL[2:-2]), choose.pick(_SMALL[2:-2])
     extents = _SIDES if choose.chance(0.4) else _SMALL[2:]
     shape = (choose.pick((2, 1, 2, 3)), choose.pick((3, 2, 4, 1)), choose.pick(extents), choose.pick(extents))
     return shape[1:] if choose.chance(0.15) else shape

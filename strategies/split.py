@@ -17,11 +17,14 @@ def _using(choose: Choices, shape: Shape) -> Draft | None:
 
 
 def _sizes(choose: Choices, extent: int) -> Shape:
-    """Equal parts, which have a form and a path of their own; or any parts, some of them empty."""
+    """Equal parts, perhaps but for a shorter last one, which have forms of their own; or any parts, some empty."""
     counts = [count for count in (*factors(extent), extent) if 1 < count <= 33]
     if counts and choose.chance(0.35):
         count = choose.pick(counts)
         return (extent // count,) * count
+    if extent > 2 and choose.chance(0.25):
+        size = -(-extent // choose.between(2, min(extent, 8)))
+        return tuple(min(size, extent - start) for start in range(0, extent, size))
     many = choose.pick(VECTOR_EDGES[:12]) * 2 if extent > 32 else 7  # Kernels keep a table of so many results.
     cuts = [choose.below(extent + 1) for _ in range(choose.pick((1, 0, 1, 2, 3, 7, many)))]
     edges = [0, *cuts, extent]

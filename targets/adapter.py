@@ -156,8 +156,10 @@ class Adapter:
         return cls
 
     def examples_of(self, op: str) -> int:
-        """Graphs get four times as many: they have the larger space by far, and most of the bugs that users report."""
-        return self.examples * (4 if op == GRAPH else 1)
+        """Graphs get several times as many: they have by far the larger space, and most bugs that users report."""
+        if op != GRAPH:
+            return self.examples
+        return self.examples * (4 if self.slow else 8)
 
     def dtypes_of(self, op: str) -> tuple[DType, ...] | None:
         """The dtypes that one op's search should dwell on, where they are fewer than those of `scope`."""

@@ -22,6 +22,16 @@ def graphs(scope, chunks=4, **more):
     return [case for number in range(1, chunks + 1) for case in Stream("graph", 1, scope, **more).chunk(number)]
 
 
+def edges_of(cases):
+    return [
+        (maker.op, reader.op)
+        for case in cases
+        for maker in case.nodes
+        for reader in case.nodes
+        if set(maker.outputs) & set(reader.operands())
+    ]
+
+
 @pytest.fixture(scope="module")
 def usual_graphs():
     return graphs(SCOPE, 8)
@@ -41,17 +51,18 @@ def test_each_motif_often_fits():
 def test_graphs_are_valid_and_hold_each_op_as_producer_and_as_consumer(usual_graphs):
     cases = usual_graphs
     assert not any(expect(case).rule for case in cases)
-    edges = {
-        (maker.op, reader.op)
-        for case in cases
-        for maker in case.nodes
-        for reader in case.nodes
-        if set(maker.outputs) & set(reader.operands())
-    }
+    edges = edges_of(cases)
     assert {maker for maker, _ in edges} == set(SCOPE.graph_ops)
     assert {reader for _, reader in edges} >= set(SCOPE.graph_ops) - {"one_hot"}
     assert sum(len(case.nodes) >= 3 for case in cases) > 0.7 * len(cases)
     assert sum(len(case.outputs) > 1 for case in cases) > 0.3 * len(cases)
+
+
+def test_most_pairs_of_ops_come_often_in_a_default_run(usual_graphs):
+    """A bug that needs a neighbour mostly needs something else too, so one case of a pair is too few."""
+    pairs = Counter(edges_of(usual_graphs))
+    times = OnnxRuntime({"provider": "CPUExecutionProvider"}).examples_of("graph") / len(usual_graphs)
+    assert sum(count * times >= 20 for count in pairs.values()) > 0.55 * len(SCOPE.graph_ops) ** 2
 
 
 def test_a_released_module_gets_only_the_released_ops_and_parameters():

@@ -89,8 +89,11 @@ class Builder:
         x, other = self.types[source], other or self.operand
         spot = self.choose.pick(fitting([name for name, given in draft.inputs.items() if given == x.shape]))
         operands = [source if name == spot else other(given, x.dtype) for name, given in draft.inputs.items()]
+        return self.add_draft(draft, operands, x.dtype)
+
+    def add_draft(self, draft: Draft, operands: Sequence[str], dtype: DType) -> str:
         for key in OPS[draft.op].keys(Element):
-            draft = draft.with_args(**{key: scalar_of(self.choose, x.dtype, special=self.special)})
+            draft = draft.with_args(**{key: scalar_of(self.choose, dtype, special=self.special)})
         return self.add_node(draft.op, operands, draft.args)
 
     def add_node(self, op: str, operands: Sequence[str], args: Mapping[str, Any]) -> str:

@@ -11,11 +11,22 @@ from opconform.strategies.graphs.builder import EXACT_SUMS, Builder
 from opconform.strategies.graphs.computed import shaped_like
 from opconform.strategies.graphs.motifs import Motif, motifs_of
 from opconform.strategies.graphs.nodes import any_node, supplied
+from opconform.strategies.graphs.walks import walk
 from opconform.strategies.recipe import Draft
 from opconform.strategies.recipes import RECIPES
-from opconform.strategies.shapes import VECTOR_EDGES, small_shape, with_axis, with_extent, with_wanted_extents
+from opconform.strategies.shapes import (
+    LAYER_WIDTHS,
+    VECTOR_EDGES,
+    small_shape,
+    with_axis,
+    with_extent,
+    with_wanted_extents,
+)
 
-_MOTIF_SHARE = 0.9
+_WALK_SHARE = 0.3
+_MOTIF_SHARE = 0.95
+"""Of the other graphs."""
+_USUAL_DTYPES = (DType.FLOAT32, *EXACT_SUMS, DType.FLOAT32, DType.INT64, DType.FLOAT16)
 # An op beside itself or its inverse is what optimisers merge or cancel.
 _PARTNERS = {
     "squeeze": ("unsqueeze",),
@@ -33,18 +44,21 @@ _PARTNERS = {
 
 
 def graph_of(choose: Choices, large: Callable[[int], Shape] | None = None) -> Case | None:
-    """Most start with a motif. Then motifs and single nodes are added until there are enough. None if too few fit.
+    """Most start with a motif or a walk. Motifs and nodes are added until there are enough. None if too few fit.
 
     `large` gives the first input's shape for a rank, in place of a small one.
     """
     dtype, motifs = _dtype(choose), motifs_of(choose.scope.graph_ops)
     graph = Builder(choose, dtype, special=choose.chance_of("special-values", 0.12), large=bool(large))
-    motif = choose.pick(motifs) if motifs and choose.chance(_MOTIF_SHARE) else None
+    is_walk = choose.chance(_WALK_SHARE)
+    motif = choose.pick(motifs) if motifs and not is_walk and choose.chance(_MOTIF_SHARE) else None
     constant = choose.wants(*CONSTANT_TRAITS) or choose.chance(0.12)
     shape = with_wanted_extents(choose, _first_shape(choose, motif))
     first = graph.add_input(large(len(shape) or 1) if large else shape, dtype, constant=constant)
     if motif:
         graph.attempt(motif, first)
+    elif is_walk:
+        walk(graph, first)
     wanted = choose.pick((2, 3, 3, 4, 4, 5, 5, 6))
     for _ in range(3 * wanted):
         if len(graph.nodes) < wanted:
@@ -56,9 +70,9 @@ def graph_of(choose: Choices, large: Callable[[int], Shape] | None = None) -> Ca
 
 
 def _dtype(choose: Choices) -> DType:
-    """Mostly one in which sums are exact."""
+    """Mostly one that models have, or in which sums are exact."""
     scope = choose.scope
-    usual = [dtype for dtype in EXACT_SUMS if dtype in scope.dtypes]
+    usual = [dtype for dtype in _USUAL_DTYPES if dtype in scope.dtypes]
     return dtype_with_forms(choose) or choose.pick(scope.dtypes if not usual or choose.chance(0.25) else usual)
 
 
@@ -69,9 +83,9 @@ def _first_shape(choose: Choices, motif: Motif | None) -> Shape:
         return with_extent(shape, choose.below(rank), 0)
     if rank > 1 and choose.chance(0.12):  # Equal extents hide a mixed-up axis from a pass's own checks.
         shape = (min(max(shape[0], 2), 3),) * rank
-    elif rank and choose.chance(0.08):  # Fused kernels have their own vector paths.
+    elif rank and choose.chance(0.14):  # Fused kernels have their own vector paths, and tiles.
         rest = tuple(small_shape(choose, rank - 1, 12))
-        shape = with_axis(rest, choose.position(rank), choose.pick(VECTOR_EDGES[:12]))
+        shape = with_axis(rest, choose.position(rank), choose.pick((*VECTOR_EDGES[:12], *LAYER_WIDTHS)))
     if motif and motif.op in ("depth_to_space", "space_to_depth"):
         return draft.shape("x") if (draft := RECIPES[motif.op].using(choose, shape)) else shape
     if shape and motif and motif.op == "slice":

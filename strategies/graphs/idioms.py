@@ -73,6 +73,22 @@ def repeated(graph: Builder, x: str, op: str) -> None:
     _reshaped(graph, y, with_extent(shape, axis, shape[axis] * count))
 
 
+def stacked(graph: Builder, x: str, op: str) -> None:
+    """`stack`: tensors get a new axis, and are joined along it or, as a near miss, another. One may come twice."""
+    choose, like = graph.choose, graph.types[x]
+    axis = choose.position(like.rank + 1)
+    parts = []
+    for each in [x, *(graph.operand(like.shape, like.dtype) for _ in range(choose.between(1, 2)))]:
+        args = (
+            {"axes": (choose.signed(axis, like.rank + 1),)}
+            if op == "unsqueeze"
+            else {"shape": with_axis(like.shape, axis, 1)}
+        )
+        parts.append(graph.add_node(op, [each], args))
+    along = choose.below(like.rank + 1) if choose.chance(0.2) else axis
+    graph.add_node("concat", parts, {"axis": choose.signed(along, like.rank + 1)})
+
+
 def normalised(graph: Builder, x: str, op: str) -> None:
     """A node's result is scaled and shifted, by operands that have one value for each position on one axis."""
     choose, y = graph.choose, apply(graph, op, x)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from opconform.strategies.graphs import computed, idioms, neighbours, rewrites
+from opconform.strategies.graphs import computed, idioms, neighbours, rewrites, walks
 from opconform.strategies.graphs.builder import Builder
 
 
@@ -50,6 +50,8 @@ _MOTIFS = (
     *_each(rewrites.undone, "pad pad crop crop crop slice squeeze squeeze unsqueeze concat tile reshape flatten cast"),
     *_each(rewrites.undone, "transpose", ranks=_PERMUTABLE),
     *_each(rewrites.undone, "depth_to_space space_to_depth", needs="space_to_depth", ranks=(4,)),
+    *_each(rewrites.around, "transpose transpose transpose", ranks=_PERMUTABLE),
+    *_each(rewrites.around, "reshape unsqueeze squeeze"),
     *_each(rewrites.after_transposes, "pad pad concat concat select select slice add tile", ranks=_PERMUTABLE),
     *_each(rewrites.after_transposes, "gather_elements gather split reduce_sum reduce_sum mul", ranks=_PERMUTABLE),
     *_each(rewrites.after_transposes, "select_v2 unsqueeze squeeze flatten trilu", ranks=_PERMUTABLE, needs="flatten"),
@@ -79,6 +81,8 @@ _MOTIFS = (
     *_each(neighbours.into_arithmetic, "one_hot one_hot trilu arange", needs="matmul", ranks=_MATRICES),
     *_each(neighbours.siblings, "reshape slice slice pad expand tile gather transpose unsqueeze select"),
     *_each(neighbours.siblings, "matmul reduce_sum cast mul", ranks=_MATRICES),
+    *_each(neighbours.with_itself, "concat concat add mul"),
+    *_each(walks.after_makers, "concat concat concat select_v2 add mul gather_elements gather", ranks=_MATRICES),
     *_each(neighbours.shared_constant, "add concat mul matmul gather", ranks=_MATRICES),
     *_each(neighbours.steered, "gather gather_elements gather_nd scatter_nd one_hot select_v2", needs="cast"),
     *_each(neighbours.filled, "add concat select_v2 pad cast mul reduce_sum scatter_nd", needs="full"),
@@ -93,6 +97,7 @@ _MOTIFS = (
     *_each(computed.expanded_as_in_torch, "expand expand", needs="equal"),
     *_each(idioms.heads, "reshape matmul matmul split", ranks=(3, 2, 3, 4)),
     *_each(idioms.repeated, "expand tile", ranks=_MATRICES),
+    *_each(idioms.stacked, "unsqueeze unsqueeze reshape", needs="concat"),
     *_each(idioms.normalised, "transpose slice pad concat reshape", needs="mul", ranks=(4, 4, 3, 2)),
     *_each(idioms.blocks, "transpose transpose", needs="depth_to_space"),
     *_each(idioms.product, "matmul matmul matmul transpose add add mul mul cast", needs="matmul", ranks=_MATRICES),

@@ -84,6 +84,18 @@ def _joined(graph: Builder, second: str, first: str) -> None:
         graph.add_node(op, [first, second], {})
 
 
+def with_itself(graph: Builder, x: str, op: str) -> None:
+    """Counts of readers, and folding: one tensor, often a constant, is each operand of a node whose result is read."""
+    choose, like = graph.choose, graph.types[x]
+    if choose.chance(0.5):
+        x = graph.add_input(like.shape, like.dtype, constant=True)
+    if op == "concat":
+        y = graph.add_node(op, [x] * choose.between(2, 3), {"axis": choose.below(fitting(like.rank))})
+    else:
+        y = graph.add_node(op, [x, x], {})
+    apply(graph, graph.pick_op(*_READERS), y)
+
+
 def shared_constant(graph: Builder, x: str, op: str) -> None:
     """A pass that rewrites a constant in place, to move one node across another, spoils it for its other reader."""
     choose, dtype = graph.choose, graph.types[x].dtype

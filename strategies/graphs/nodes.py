@@ -20,6 +20,7 @@ from opconform.strategies.windows import pad_of, slice_of
 _MOST_OPERANDS = 6
 _MOST_IN_SOURCE = 20_000
 _MOST_LISTED = 1024
+_SHORT = 9
 _MAKERS = {"one_hot": 2, "arange": 2, "nonzero": 3, "depth_to_space": 4, "space_to_depth": 4}
 """The ops that take few tensors as they come, each with how many extents it borrows from one."""
 
@@ -53,12 +54,17 @@ def usual_node(graph: Builder, op: str, x: str) -> Draft:
         return pad_of(shape, [(choose.pick((1, 0, 2)), choose.pick((0, 1))) for _ in shape], mode)
     if op == "concat":
         axis = choose.below(len(shape))
-        return concat_of(shape, choose.signed(axis, len(shape)), (shape[axis], choose.pick((shape[axis], 1, 2))))
+        others = [choose.pick((shape[axis], 1, 2)) for _ in range(choose.pick((1, 1, 1, 2)))]
+        return concat_of(shape, choose.signed(axis, len(shape)), (shape[axis], *others))
     return any_node(graph, op, x)
 
 
 def _usual_window(choose: Choices, extent: int) -> tuple[int, int, int]:
     """Bounds are also written from the end, or as a greatest length that the axis does not reach."""
+    if extent > _SHORT and choose.chance(0.4):  # One of several chunks.
+        width = extent // choose.between(2, 4)
+        start = width * choose.below(extent // width)
+        return start, start + width, 1
     start = min(choose.pick((1, 0, 1, 2)), extent - 1)
     end, step = max(extent - choose.pick((0, 0, 1)), start + 1), choose.pick((1, 2, 1, 2, 1, 3))
     if choose.chance(0.5):
@@ -166,10 +172,12 @@ def _elementwise(graph: Builder, op: str, x: str) -> Draft:
 
 def _cast(graph: Builder, op: str, x: str) -> Draft:
     """Also to the dtype that it has."""
-    choose = graph.choose
+    return Draft(op, {"x": graph.shape(x)}, {"to": usual_cast_type(graph.choose).value})
+
+
+def usual_cast_type(choose: Choices) -> DType:
     usual = [dtype for dtype in (*EXACT_SUMS, DType.FLOAT16, DType.BOOL) if dtype in choose.scope.dtypes]
-    to = choose.pick(usual if usual and not choose.chance(0.3) else choose.scope.dtypes)
-    return Draft(op, {"x": graph.shape(x)}, {"to": to.value})
+    return choose.pick(usual if usual and not choose.chance(0.3) else choose.scope.dtypes)
 
 
 def _reduce_sum(graph: Builder, op: str, x: str) -> Draft:

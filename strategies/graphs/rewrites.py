@@ -2,6 +2,7 @@
 
 from functools import partial
 from itertools import pairwise
+from math import prod
 
 from opconform.cases.dtypes import DType
 from opconform.cases.fill import Fill, Pattern
@@ -26,6 +27,7 @@ _MOVING = (
     "split",
     "flatten",
 )
+_KEEPING_RANK = ("reshape", "add", "mul", "cast", "select_v2", "trilu", "gather_elements", "reduce_sum", "matmul")
 
 
 def twice(graph: Builder, x: str, op: str) -> None:
@@ -73,6 +75,22 @@ def undone(graph: Builder, x: str, op: str) -> None:
             graph.place(slice_of(now, fitting(windows)), y)
         else:
             graph.place(pad_of(now, [(head, gap - head) for head, gap in zip(heads, gaps, strict=True)], "constant"), y)
+
+
+def around(graph: Builder, x: str, op: str) -> None:
+    """Cancellation across a node: an op and its inverse stand on the two sides of any other that keeps the rank."""
+    choose, shape, y = graph.choose, graph.shape(x), apply(graph, op, x)
+    args, inner, middle = graph.nodes[-1].args, graph.shape(y), graph.pick_op(*_MOVING, *_KEEPING_RANK)
+    if middle == "reshape":
+        y = graph.add_node(middle, [y], {"shape": shape_of_size(choose, prod(inner), fitting(len(inner)))})
+    else:
+        y = apply(graph, middle, y)
+    if op == "transpose":
+        graph.add_node(op, [y], {"perm": tuple(map(args["perm"].index, range(len(shape))))})
+    elif op == "reshape":
+        graph.add_node(op, [y], {"shape": shape if prod(graph.shape(y)) == prod(shape) else (-1, *shape[1:])})
+    else:
+        graph.add_node("unsqueeze" if op == "squeeze" else "squeeze", [y], args)
 
 
 def after_transposes(graph: Builder, x: str, op: str) -> None:
