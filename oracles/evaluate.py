@@ -212,8 +212,9 @@ class _Evaluation:
         if rules.after:
             rules.after(rules, node.op, operands, args, results[0])
         if op.value_rules and op.result_types and given is not None:
-            self._afford(node.output, results[0], charge=False)
-            op.value_rules(rules, *op.grouped(given), **args)
+            reads_steering = len(op.data(given)) < len(given)  # A rule on data alone may compute the result.
+            if self._afford(node.output, results[0], charge=False) or reads_steering:
+                op.value_rules(rules, *op.grouped(given), **args)
         if node.declared:
             rule = DECLARED_TYPE if all(tensor.size for tensor in operands) else DECLARED_TYPE_EMPTY
             rules.require(rule, node.declared == results[0])

@@ -342,8 +342,18 @@ def test_constant_pad_may_crop_past_the_extent():
     assert expected_outputs(case)[0].tolist() == [-1]
 
 
-def test_a_huge_result_has_a_type_but_no_values():
-    case = single("expand", {"x": Tensor(DType.INT8, (1,))}, shape=(2**20, 2**20))
-    assert expect(case, values=False).facts[0].result == TensorType(DType.INT8, (2**20, 2**20))
+COLUMN, ROW = Tensor(DType.INT32, (2**16, 1)), Tensor(DType.INT32, (1, 2**16))
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        single("expand", {"x": ROW}, shape=(2**16, 2**16)),
+        *(single(op, {"x": COLUMN, "y": ROW}) for op in ("add", "mul", "matmul")),
+    ],
+    ids=lambda case: case.nodes[0].op,
+)
+def test_a_huge_result_has_a_type_but_no_values(case):
+    assert expect(case, values=False).facts[0].result == TensorType(DType.INT32, (2**16, 2**16))
     with pytest.raises(TooLargeError):
         expect(case)
