@@ -104,9 +104,9 @@ def _break_rank(choose: Choices, draft: Draft) -> Draft:
 
 
 def _break_size(choose: Choices, draft: Draft) -> Draft:
-    """A negative size has the right square, and so has one past 2**32 once it is cut to 32 bits."""
+    """A negative size has the right square, and so has one past 2**32 once it is cut to 32 bits. That of 2**16 is 0."""
     size = draft.args["blocksize"]
-    larger = () if 0 in draft.shape("x") else (size + 1, 2**32 + size)  # Any size divides an empty axis.
+    larger = () if 0 in draft.shape("x") else (size + 1, 2**32 + size, 2**16)  # Any size divides an empty axis.
     return draft.with_args(blocksize=choose.pick((0, -size, -1, *larger)))
 
 

@@ -18,6 +18,7 @@ from opconform.strategies.recipe import Draft
 
 _MODEL_DTYPES = (DType.FLOAT32, DType.INT8, DType.FLOAT16, DType.FLOAT32, DType.UINT8, DType.BFLOAT16)
 _WIDEST_DTYPES = (DType.INT64, DType.UINT64, DType.FLOAT64)
+_BYTE_RANGE = (-128, 127)
 CONSTANT_TRAITS = ("constant", "all-constant", "empty-constant")
 
 
@@ -83,6 +84,8 @@ def constants(choose: Choices, count: int) -> list[bool]:
 
 def dress(choose: Choices, draft: Draft) -> Case:
     dtype, special = draft.dtype, choose.chance_of("special-values", 0.35)
+    # Other fills count up from 1, so half of what a quantized tensor holds would never come.
+    both_signs = not special and dtype is DType.INT8 and choose.chance(0.5)
     inputs: dict[str, Tensor] = {}
     baked = constants(choose, len(draft.inputs))
     for position, (name, given) in enumerate(draft.inputs.items()):
@@ -90,6 +93,8 @@ def dress(choose: Choices, draft: Draft) -> Case:
             inputs[name] = replace(given, constant=True) if baked[position] or _is_splat(choose, given) else given
         elif prod(given) == 1 and choose.chance(0.7):
             inputs[name] = _awkward_scalar(choose, dtype, given)
+        elif both_signs:
+            inputs[name] = Tensor(dtype, given, Fill(Pattern.SCATTER, position, *_BYTE_RANGE), baked[position])
         else:
             inputs[name] = Tensor(dtype, given, contents(choose, position, special), baked[position])
     operands = tuple(inputs)

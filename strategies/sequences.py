@@ -35,6 +35,8 @@ def after_other_calls(choose: Choices, case: Case) -> Case | None:
     )
     if _steering(case) and choose.chance(0.5):
         change = _other_steering
+    elif _weights(case) and choose.chance(0.3):
+        change = _other_weights
     if change in (_other_shapes, _refused) and Extents.DYNAMIC in choose.scope.extents:
         case = replace(case, presentation=replace(case.presentation, extents=Extents.DYNAMIC))
     earlier = [change(choose, case) or _other_values(choose, case)]
@@ -57,12 +59,24 @@ def _stance(choose: Choices, case: Case) -> Stance | None:
 
 
 def _other_values(choose: Choices, case: Case) -> Case | None:
+    return _refilled(choose, case, [name for name in case.fed() if name not in case.parameter_names()])
+
+
+def _weights(case: Case) -> list[str]:
+    return [name for name in case.data_names() if case.inputs[name].constant]
+
+
+def _other_weights(choose: Choices, case: Case) -> Case | None:
+    """Another model with the same names and types, which a cache for the whole process may take for the same."""
+    return _refilled(choose, case, _weights(case))
+
+
+def _refilled(choose: Choices, case: Case, names: Sequence[str]) -> Case | None:
     """A fill gets another seed. Listed elements come in another order, or else, if they are data, from a fill."""
-    data, parameters, step = case.data_names(), case.parameter_names(), 2 * choose.between(1, 4) + 1
+    data, step = case.data_names(), 2 * choose.between(1, 4) + 1
     inputs = dict(case.inputs)
-    for name, tensor in case.fed().items():
-        if name in parameters:
-            continue
+    for name in names:
+        tensor = case.inputs[name]
         if isinstance(fill := tensor.content, Fill):
             inputs[name] = replace(tensor, content=replace(fill, seed=fill.seed + step))
         elif (flipped := np.flip(tensor.stored(), None if name in data or not tensor.rank else 0).tobytes()) != fill:
@@ -142,7 +156,7 @@ def _other_memory(choose: Choices, case: Case) -> Case | None:
 
 
 def _other_shapes(choose: Choices, case: Case) -> Case | None:
-    for _ in range(_ATTEMPTS):
+    for _ in range(_ATTEMPTS * len(case.nodes)):  # Each node's parameters may pin further extents.
         if (other := _resized(choose, case, together=True)) and is_small_and_valid(choose, other):
             return other
     return None
@@ -169,7 +183,7 @@ def _resized(choose: Choices, case: Case, *, together: bool) -> Case | None:
     if old[axis] != old[partner] and choose.chance(0.4):  # As many elements as before.
         new = with_extent(with_extent(old, axis, old[partner]), partner, old[axis])
     else:
-        extents = (old[axis] + 1, 2 * old[axis] + 3, 1, old[axis] - 1, 0)
+        extents = (old[axis] + 1, old[axis] + 2, 2 * old[axis] + 3, 1, old[axis] - 1, 0)
         new = with_extent(old, axis, choose.pick([each for each in extents if 0 <= each != old[axis]]))
     changed = {name: _following(fed[name], old, new) for name in (fed if together else [first])}
     return replace(case, inputs={**case.inputs, **changed})

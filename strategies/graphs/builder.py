@@ -102,6 +102,7 @@ class Builder:
         fitting(op != "add" or (self.types[operands[0]].dtype in EXACT_SUMS and not self.special))
         names = [f"t{len(self.nodes)}{each.replace('out', '_')}".rstrip("_") for each in OPS[op].result_names(args)]
         node = Node(op, tuple(operands), args, "").with_outputs(names)
+        fitting(all(self.types[name].size <= self._most_elements for name in operands))
         results = fitting(self._results_of(node))
         for result in results:
             fitting(result.rank <= max(self.choose.focus.ranks, default=_HIGHEST_RANK))

@@ -138,7 +138,8 @@ def product(graph: Builder, x: str, op: str) -> None:
     if op == "transpose":
         _transposed(graph, y, _last_two(graph.types[y].rank))
     elif op == "add":
-        bias = choose.pick((graph.shape(y)[-1:], narrowed(choose, widened(choose, graph.shape(y)))))
+        row, column = graph.shape(y)[-1:], (*graph.shape(y)[-2:-1], 1)
+        bias = choose.pick((row, column, narrowed(choose, widened(choose, graph.shape(y)))))
         addend = (
             made(graph, bias, graph.types[y].dtype) if choose.chance(0.4) else graph.operand(bias, graph.types[y].dtype)
         )

@@ -47,6 +47,7 @@ _MOTIFS = (
     *_each(rewrites.twice, "gather gather split cast reduce_sum trilu scatter_nd", ranks=_MATRICES),
     *_each(rewrites.twice, "transpose transpose transpose", ranks=_PERMUTABLE),
     *_each(rewrites.twice, "reshape reshape reshape", ranks=(2, 3, 4), empty=0.6),  # A 0 in a shape has two meanings.
+    *_each(rewrites.twice_in_one_mode, "pad pad"),
     *_each(rewrites.undone, "pad pad crop crop crop slice squeeze squeeze unsqueeze concat tile reshape flatten cast"),
     *_each(rewrites.undone, "transpose", ranks=_PERMUTABLE),
     *_each(rewrites.undone, "depth_to_space space_to_depth", needs="space_to_depth", ranks=(4,)),
@@ -62,6 +63,7 @@ _MOTIFS = (
     *_each(rewrites.alike_constants, "concat select_v2"),
     *_each(rewrites.folded, "reshape transpose slice gather pad tile expand concat"),
     *_each(rewrites.after_slice, "select select reshape matmul gather"),
+    *_each(rewrites.after_view, "slice slice select gather split concat", ranks=_MATRICES),
     *_each(rewrites.after_expand, "reshape add select_v2 mul reduce_sum matmul gather"),
     *_each(rewrites.only_broadcasts, "add select_v2 mul"),
     *_each(rewrites.between, "expand tile reshape transpose pad slice concat gather split flatten trilu reduce_sum"),
@@ -81,6 +83,7 @@ _MOTIFS = (
     *_each(neighbours.into_arithmetic, "one_hot one_hot trilu arange", needs="matmul", ranks=_MATRICES),
     *_each(neighbours.siblings, "reshape slice slice pad expand tile gather transpose unsqueeze select"),
     *_each(neighbours.siblings, "matmul reduce_sum cast mul", ranks=_MATRICES),
+    *_each(neighbours.residual, "transpose transpose matmul reduce_sum slice trilu", needs="mul", ranks=_MATRICES),
     *_each(neighbours.with_itself, "concat concat add mul"),
     *_each(walks.after_makers, "concat concat concat select_v2 add mul gather_elements gather", ranks=_MATRICES),
     *_each(neighbours.shared_constant, "add concat mul matmul gather", ranks=_MATRICES),

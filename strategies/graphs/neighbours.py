@@ -84,6 +84,17 @@ def _joined(graph: Builder, second: str, first: str) -> None:
         graph.add_node(op, [first, second], {})
 
 
+def residual(graph: Builder, x: str, op: str) -> None:
+    """`x + f(x)`: a kernel that writes over one operand, or reads the other through a view, may meet one buffer."""
+    choose, dtype = graph.choose, graph.types[x].dtype
+    if op in ("transpose", "matmul"):  # They keep a shape whose extents are equal.
+        x = graph.operand((choose.between(2, 3),) * graph.types[x].rank, dtype)
+    if choose.chance(0.7):
+        x = graph.add_node(graph.pick_op("add", "mul"), [x, graph.constant(2, dtype)], {})
+    y = apply(graph, op, x)
+    graph.attempt(partial(_joined, first=x), y)
+
+
 def with_itself(graph: Builder, x: str, op: str) -> None:
     """Counts of readers, and folding: one tensor, often a constant, is each operand of a node whose result is read."""
     choose, like = graph.choose, graph.types[x]

@@ -42,6 +42,13 @@ def twice(graph: Builder, x: str, op: str) -> None:
         apply(graph, op, first)
 
 
+def twice_in_one_mode(graph: Builder, x: str, op: str) -> None:
+    """Fusion that is right for one mode only: two pads have the same, whichever it is, and amounts of their own."""
+    mode = graph.choose.pick(graph.choose.scope.pad_modes)
+    for _ in range(2):
+        x = graph.place(usual_node(graph, op, x).with_args(mode=mode), x)
+
+
 def undone(graph: Builder, x: str, op: str) -> None:
     """Cancellation: a second node brings back the shape, which need not bring back the values."""
     choose, shape = graph.choose, graph.shape(x)
@@ -202,6 +209,14 @@ def folded(graph: Builder, x: str, op: str) -> None:
 def after_slice(graph: Builder, x: str, op: str) -> None:
     """Views: a node reads what a runtime may keep as no more than an offset and strides."""
     apply(graph, op, apply(graph, "slice", x))
+
+
+def after_view(graph: Builder, x: str, op: str) -> None:
+    """Hoisting: a node moves above a reshape that keeps the extent of some axis, though not always its meaning."""
+    choose, shape = graph.choose, fitting(graph.shape(x))
+    axis = shape.index(max(shape))
+    rest = shape_of_size(choose, prod(shape[:axis] + shape[axis + 1 :]), max(len(shape) - choose.below(2), axis, 1))
+    apply(graph, op, graph.add_node("reshape", [x], {"shape": with_axis(rest, axis, shape[axis])}))
 
 
 def after_expand(graph: Builder, x: str, op: str) -> None:

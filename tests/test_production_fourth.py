@@ -1,11 +1,11 @@
-"""The fresh set of test doubles: each is wrong on a witness and right on an everyday case."""
+"""The fourth set of test doubles: each is wrong on a witness and right on an everyday case."""
 
 from collections import Counter
 from functools import cache
 
 import pytest
 
-from benchmarks.production.fresh import FAULTS
+from benchmarks.production.fourth import FAULTS
 from benchmarks.production.scoring import catches
 from opconform.cases.model import Extents, Spelling
 from tests import test_production_faults as first
