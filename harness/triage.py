@@ -6,7 +6,7 @@ It runs whatever cases that takes. Whether two failures are the same bug is for 
 import time
 import uuid
 from collections import Counter, defaultdict
-from collections.abc import Generator, Hashable, Iterator, Sequence
+from collections.abc import Generator, Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import islice
@@ -14,7 +14,7 @@ from math import inf
 from pathlib import Path
 from typing import TypeVar
 
-from opconform.cases.model import MAX_ELEMENTS
+from opconform.cases.model import MAX_ELEMENTS, Case
 from opconform.cases.ops import GRAPH
 from opconform.harness.findings.evidence import finding_of
 from opconform.harness.findings.finding import Finding, Known
@@ -140,18 +140,30 @@ class Triage:
         return parts
 
     def _failing_parts(self, trial: Trial, most: int = SEARCH_ELEMENTS) -> _Inquiry[Trial]:
-        """Single nodes. Else the first few that show a known failure, whose wrong result a later node may refuse."""
-        case, tester = trial.case, self.tester
+        """Single nodes. Else one part that shows a known failure."""
+        case = trial.case
         nodes = (graph.alone(case, trial.expectation, node) for node in case.nodes)
-        singles = [tester.prepare(each, most) for each in nodes if each]
+        singles = [self.tester.prepare(each, most) for each in nodes if each]
         yield singles
         if (failed := _failed(singles)) or not self.matcher.entries:
             return failed
+        # A later node may refuse the wrong result of the first few, so their symptom can be any.
         fronts = (replace(case, outputs=node.outputs).pruned() for node in case.nodes)
-        prepared = (tester.prepare(front, most) for front in fronts if 1 < len(front.nodes) < len(case.nodes))
-        covered = [front for front in prepared if self.matcher.foresees(front, *Kind)]
+        if known := (
+            yield from self._known_among((each for each in fronts if 1 < len(each.nodes) < len(case.nodes)), most)
+        ):
+            return known[:1]
+        inferred = graph.with_inferred_extents(case, trial.expectation, self.tester.scope.extents)
+        symptoms = {failure.symptom for failure in trial.verdict.failures}
+        known = yield from self._known_among(inferred, most)
+        return [each for each in known if {failure.symptom for failure in each.verdict.failures} == symptoms][:1]
+
+    def _known_among(self, cases: Iterable[Case], most: int) -> _Inquiry[Trial]:
+        """Those that show a known failure. Only those that an entry foresees are run."""
+        prepared = (self.tester.prepare(case, most) for case in cases)
+        covered = [each for each in prepared if self.matcher.foresees(each, *Kind)]
         yield covered
-        return [front for front in _failed(covered) if self._is_known(front)][:1]
+        return [each for each in _failed(covered) if self._is_known(each)]
 
     def _is_known(self, trial: Trial) -> bool:
         return all(self.matcher.match(trial, failure) for failure in trial.verdict.failures)

@@ -126,11 +126,12 @@ def _is_splat(choose: Choices, given: Tensor) -> bool:
 
 
 def _share_an_input(choose: Choices, op: str, inputs: dict[str, Tensor]) -> tuple[str, ...]:
-    """Has the node read one tensor twice, where two operands have the same type."""
+    """Has the node read one tensor twice, where two operands have the same type, or are data that broadcasts."""
     names = list(inputs)
     kept, dropped = sorted(choose.some(names[-3:], 2), key=names.index)
     role = OPS[op].inputs.get(dropped)
-    if inputs[kept].type != inputs[dropped].type or isinstance(role, Positions):
+    any_shape_fits = OPS[op].broadcasts and kept in OPS[op].data(names)
+    if (inputs[kept].type != inputs[dropped].type and not any_shape_fits) or isinstance(role, Positions):
         return tuple(names)
     if isinstance(role, Number) and inputs[kept].content != inputs[dropped].content:
         return tuple(names)

@@ -42,8 +42,8 @@ def after_other_calls(choose: Choices, case: Case) -> Case | None:
     earlier = [change(choose, case) or _other_values(choose, case)]
     if choose.chance(0.4):  # The first shapes again, after others.
         earlier.insert(0, _other_values(choose, case))
-    if choose.chance(0.15):
-        earlier.append(_other_shapes(choose, case))
+    if choose.chance(0.5 if change is _refused else 0.2):  # What a refusal leaves behind shows beside an older plan.
+        earlier.insert(choose.position(len(earlier) + 1), _other_shapes(choose, case))
     return replace(case, earlier_calls=tuple(call for call in earlier if call)) if any(earlier) else None
 
 

@@ -204,6 +204,36 @@ def test_a_later_nodes_refusal_of_a_known_wrong_result_is_that_bug(opconform, wr
     assert (ran.status, ran.results["replays"][0]["known"]) == (status, "" if status else "pair"), ran
 
 
+TILE_OF_OPEN_EXTENTS = """
+import onnx
+from onnx.reference import ReferenceEvaluator
+
+def run_onnx(model, feeds):
+    model = onnx.load_from_string(model)
+    is_open = len(feeds) > 1 or not model.graph.input[0].type.tensor_type.shape.dim[0].HasField("dim_value")
+    ops = [node.op_type for node in model.graph.node]
+    results = ReferenceEvaluator(model).run(None, feeds)
+    return [each + 1 for each in results] if "Tile" in ops and (is_open or "Transpose" in ops) else results
+"""
+
+
+@pytest.mark.parametrize(
+    ("op", "args", "known"),
+    [("reshape", {"shape": "s"}, "flips"), ("transpose", {"perm": [0]}, "")],
+    ids=["opens-an-extent", "cannot-open-one"],
+)
+def test_a_known_bug_on_open_extents_is_that_bug_behind_a_node_that_opens_them(opconform, write, op, args, known):
+    tile = {"op": "tile", "inputs": ["t"], "args": {"repeats": [2]}, "output": "out"}
+    alone = {"format": 1, "inputs": {"t": tensor([2])}, "nodes": [tile], "outputs": ["out"]}
+    write("flips.json", {**alone, "presentation": {"extents": "dynamic"}})
+    entry = ENTRY.replace('op = "transpose", traits = ["rank-5+"]', 'op = "tile", traits = "symbolic"')
+    inputs = {"x": tensor([2]), **({"s": {"dtype": "int64", "shape": [1], "values": [2]}} if known else {})}
+    graph = {**alone, "inputs": inputs, "nodes": [{"op": op, "inputs": ["x"], "args": args, "output": "t"}, tile]}
+    target = write("k.py", TILE_OF_OPEN_EXTENTS)
+    ran = opconform("replay", write("graph.json", graph), "--target", target, "--known", write("known.toml", entry))
+    assert (ran.status, ran.results["replays"][0]["known"]) == (0 if known else 1, known), ran
+
+
 @pytest.mark.parametrize(
     ("link", "reads", "met"),
     [("feeds", "t1", ["t1"]), ("feeds", "t3", []), ("reaches", "t1", ["t1"]), ("reaches", "t3", ["t1"])]

@@ -1,5 +1,6 @@
 """What exporters write for the layers of real models, and the near misses that a fusion must leave alone."""
 
+import itertools
 from math import prod
 
 from opconform.cases.dtypes import DType
@@ -8,6 +9,7 @@ from opconform.strategies.choices import Choices
 from opconform.strategies.graphs.builder import EXACT_SUMS, Builder, fitting
 from opconform.strategies.graphs.nodes import apply, made, usual_node
 from opconform.strategies.shapes import factors, narrowed, widened, with_axis, with_extent
+from opconform.strategies.windows import slice_of
 
 
 def _perm(choose: Choices, usual: Shape) -> Shape:
@@ -71,6 +73,27 @@ def repeated(graph: Builder, x: str, op: str) -> None:
     else:
         y = graph.add_node(op, [y], {"repeats": with_axis((1,) * len(shape), new, count)})
     _reshaped(graph, y, with_extent(shape, axis, shape[axis] * count))
+
+
+def phases(graph: Builder, x: str, op: str) -> None:
+    """Every second element along the last axis, as rotary embeddings take them, or along an image's two, joined."""
+    choose, like = graph.choose, graph.types[x]
+    axes = range(fitting(like.rank))[-2 if like.rank > 2 else -1 :]
+    shape = (*like.shape[: axes[0]], *(2 * min(like.shape[axis], 3) for axis in axes))
+    whole, starts = graph.operand(shape, like.dtype), list(itertools.product((0, 1), repeat=len(axes)))
+    pieces = [
+        graph.place(slice_of(shape, [(at, shape[axis], axis, 2) for at, axis in zip(each, axes, strict=True)]), whole)
+        for each in choose.shuffled(starts)
+    ]
+    graph.add_node("concat", pieces, {"axis": choose.pick((max(axes[0] - 1, 0), -1))})
+
+
+def projections(graph: Builder, x: str, op: str) -> None:
+    """Queries, keys and values: nodes with one input and weights of their own, which a pass joins into one."""
+    choose, like = graph.choose, graph.types[x]
+    for _ in range(choose.between(2, 3)):
+        shape = (fitting(like.shape)[-1], choose.between(1, 3)) if op == "matmul" else like.shape[-1:]
+        graph.add_node(op, [x, graph.add_input(graph.small(shape, like.dtype), like.dtype, constant=True)], {})
 
 
 def stacked(graph: Builder, x: str, op: str) -> None:
@@ -195,7 +218,9 @@ def _mask(graph: Builder, x: str, op: str) -> str:
         positions = graph.add_node(op, [graph.constant(0, dtype), limit, graph.constant(1, dtype)], {})
         lengths = graph.operand(graph.small((*narrowed(choose, shape[:-1]), 1), dtype, 0, shape[-1]), dtype)
         return graph.add_node("equal", choose.shuffled([positions, lengths]), {})
-    numbers = graph.operand(graph.small(narrowed(choose, shape), dtype, 0, 2), dtype)
+    if choose.chance(0.3):  # Exporters compare and cast what is a mask already.
+        dtype = DType.BOOL
+    numbers = graph.operand(graph.small(narrowed(choose, shape), dtype, 0, 1 if dtype is DType.BOOL else 2), dtype)
     if op == "cast":
         return graph.add_node(op, [numbers], {"to": DType.BOOL.value})
     return graph.add_node(op, choose.shuffled([numbers, graph.constant(choose.below(2), dtype)]), {})

@@ -8,10 +8,11 @@ from opconform.cases.dtypes import DType
 from opconform.cases.fill import Fill, Pattern
 from opconform.cases.model import Shape, Tensor
 from opconform.cases.ops import OPS
+from opconform.strategies.dressing import feedable
 from opconform.strategies.graphs.builder import Builder, fitting
 from opconform.strategies.graphs.no_ops import near_no_op
 from opconform.strategies.graphs.nodes import apply, made, stretched, usual_node
-from opconform.strategies.shapes import narrowed, shape_of_size, with_axis
+from opconform.strategies.shapes import narrowed, shape_of_size, with_axis, with_extent
 from opconform.strategies.windows import pad_of, slice_of
 
 _MOVING = (
@@ -185,6 +186,30 @@ def twins(graph: Builder, x: str, op: str) -> None:
             key = choose.pick(fitting([key for key in args if other.get(key, args[key]) != args[key]]))
             args[key] = Tensor.of(other[key], graph.types[x].dtype).numbers().item() if key == "value" else other[key]
     graph.add_node(op, operands, args)
+
+
+def run_time_twins(graph: Builder, x: str, op: str) -> None:
+    """Common subexpressions: two nodes on one tensor differ only in parameters that no pass can read."""
+    first, second = (usual_node(graph, op, x) for _ in range(2))
+    keys = fitting([key for key in feedable(op) if first.args[key] != second.args[key]])
+    for draft in (first, second):
+        held = {
+            key: graph.add_input(Tensor.of(draft.args[key], DType.INT64), DType.INT64, constant=False) for key in keys
+        }
+        graph.place(first.with_args(**held), x)
+
+
+def on_each_part(graph: Builder, x: str, op: str) -> None:
+    """Common subexpressions, and fusion: the very same node reads each result of a split into equal parts."""
+    choose, like = graph.choose, graph.types[x]
+    axis, count = choose.position(fitting(like.rank)), choose.between(2, 3)
+    whole = graph.operand(with_extent(like.shape, axis, count * like.shape[axis]), like.dtype)
+    graph.add_node("split", [whole], {"sizes": (like.shape[axis],) * count, "axis": axis})
+    first, *others = graph.nodes[-1].outputs
+    apply(graph, op, first)
+    node = graph.nodes[-1]
+    for part in others:
+        graph.add_node(op, [part if name == first else name for name in node.inputs], node.args)
 
 
 def alike_constants(graph: Builder, x: str, op: str) -> None:

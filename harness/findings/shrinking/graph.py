@@ -4,8 +4,9 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from opconform.cases.arguments import Element
-from opconform.cases.model import Case, Node, Tensor
+from opconform.cases.model import Case, Extents, Node, Tensor
 from opconform.cases.ops import OPS
+from opconform.cases.traits import shaped_by_values
 from opconform.oracles.evaluate import Expectation
 
 
@@ -33,6 +34,21 @@ def without(case: Case, expectation: Expectation, cut: Collection[str]) -> Case 
 
 def alone(case: Case, expectation: Expectation, node: Node) -> Case | None:
     return without(case, expectation, [each.output for each in case.nodes if each is not node])
+
+
+def with_inferred_extents(case: Case, expectation: Expectation, offered: Collection[Extents]) -> Iterator[Case]:
+    """Each node alone, with the extents that a compiler may have inferred for its operands in the graph.
+
+    An earlier node can fix an extent that the model leaves open. It can open a stated one if its result's shape hangs
+    on values, or if a form feeds its parameters.
+    """
+    is_static = case.presentation.extents is Extents.STATIC
+    results = {name for node in case.nodes for name in node.outputs}
+    changed = shaped_by_values(case) if is_static and not case.presentation.forms else results
+    shown = replace(case.presentation, extents=Extents.DYNAMIC if is_static else Extents.STATIC)
+    for node in case.nodes if shown.extents in offered else ():
+        if not changed.isdisjoint(node.inputs) and (single := alone(case, expectation, node)):
+            yield replace(single, presentation=shown)
 
 
 def fewer_nodes(case: Case, expectation: Expectation) -> Iterator[Case | None]:

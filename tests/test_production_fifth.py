@@ -1,4 +1,4 @@
-"""The fresh set of test doubles: each is wrong on a witness and right on an everyday case."""
+"""The fifth set of test doubles: each is wrong on a witness and right on an everyday case."""
 
 from collections import Counter
 from dataclasses import replace
@@ -6,7 +6,7 @@ from functools import cache
 
 import pytest
 
-from benchmarks.production.fresh import FAULTS
+from benchmarks.production.fifth import FAULTS
 from benchmarks.production.scoring import catches
 from opconform.cases.model import Extents, Spelling
 from tests import test_production_faults as first

@@ -1,10 +1,10 @@
-"""The fresh sample of public reports: each double is wrong on a witness and right on an everyday case."""
+"""The fifth sample of public reports: each double is wrong on a witness and right on an everyday case."""
 
 from functools import cache
 
 import pytest
 
-from benchmarks.production.fresh import reports
+from benchmarks.production.fifth import reports
 from benchmarks.production.model import faults_in
 from benchmarks.production.scoring import catches
 from opconform.cases.model import Extents, Spelling
