@@ -55,6 +55,8 @@ def from_extents(graph: Builder, x: str, op: str) -> None:
     parts = [_extent(graph, model, axis) for axis in axes]
     if len(parts) == 2 and "mul" in choose.scope.graph_ops and choose.chance(0.25):
         parts = [graph.add_node("mul", parts, {})]
+    elif op == "expand" and choose.chance(0.35):
+        parts[0] = _expression(graph, parts[0])
     if op == "reshape":
         rest = like.size // fitting(prod(extents[axis] for axis in axes))
         others = list(shape_of_size(choose, rest, choose.pick((1, 1, 2))))
@@ -83,11 +85,19 @@ def _extent(graph: Builder, x: str, axis: int) -> str:
     return graph.add_node("unsqueeze", [extent], {"axes": (choose.signed(0, 1),)})
 
 
+def _expression(graph: Builder, extent: str) -> str:
+    """`n + 1`, `n - 1` or `2 * n`, which a compiler keeps as an expression in its symbols."""
+    op = graph.pick_op("add", "mul")
+    return graph.add_node(op, [extent, graph.constant(graph.choose.pick((1, -1)) if op == "add" else 2)], {})
+
+
 def cut_to_extent(graph: Builder, x: str, op: str) -> None:
     """`x[:n]`, `x[n:]` and `x.repeat(n, 1)`, where `n` is an extent of another tensor."""
     choose, like = graph.choose, graph.types[x]
     axis, model = choose.below(fitting(like.rank)), graph.operand(tuple(small_shape(choose, 2, 12)), like.dtype)
     extent = _extent(graph, model, choose.below(2))
+    if choose.chance(0.3):
+        extent = _expression(graph, extent)
     if op == "slice":
         bounds = choose.pick(({"starts": (0,), "ends": extent}, {"starts": extent, "ends": (like.shape[axis],)}))
         graph.add_node(op, [x], bounds | {"axes": (axis,), "steps": (1,)})
