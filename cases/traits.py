@@ -55,6 +55,7 @@ TRAITS = {
     "special-values": "an input holds values such as -0.0, NaN and integer extremes",
     "constant": "an input is baked into the model",
     "all-constant": "every input of a node is baked into the model",
+    "folded": "an input is the result of nodes that read only constants, so that a compiler can make it one",
     "empty-constant": "an input that is baked into the model is empty",
     "fed-parameter": "a parameter is an input tensor: fed at run time, or now and then baked in",
     "computed-parameter": "a parameter is the result of another node",
@@ -221,6 +222,8 @@ def _of_sources(case: Case, node: Node) -> Iterator[str]:
         yield "graph"
         if not shaped_by_values(case).isdisjoint(node.inputs):
             yield "computed-extent"
+        if not _foldable(case).isdisjoint(node.inputs):
+            yield "folded"
     for name in node.references().values():
         yield "fed-parameter" if name in case.inputs else "computed-parameter"
 
@@ -232,6 +235,15 @@ def shaped_by_values(case: Case) -> set[str]:
         if not names.isdisjoint(node.inputs) or node.references() or not declaration(node.op).result_types:
             names.update(node.outputs)
     return names
+
+
+def _foldable(case: Case) -> set[str]:
+    """The results that stem from constants alone."""
+    constants = {name for name, tensor in case.inputs.items() if tensor.constant}
+    for node in case.nodes if constants else ():
+        if constants.issuperset(node.operands()):
+            constants.update(node.outputs)
+    return constants - case.inputs.keys()
 
 
 def _is_extreme(least: int, most: int) -> bool:

@@ -342,6 +342,14 @@ def test_constant_pad_may_crop_past_the_extent():
     assert expected_outputs(case)[0].tolist() == [-1]
 
 
+@pytest.mark.parametrize(("constant", "folded"), [("xy", [False, True, True]), ("x", [False, True, False])])
+def test_a_node_is_folded_where_an_operand_stems_from_constants_alone(constant, folded):
+    inputs = {name: Tensor(DType.INT32, (2,), constant=name in constant) for name in "xy"}
+    nodes = (Node("add", ("x", "x"), {}, "a"), Node("add", ("a", "y"), {}, "b"), Node("add", ("b", "y"), {}, "c"))
+    case = Case(inputs, nodes, ("c",))
+    assert ["folded" in node_traits(case, facts) for facts in expect(case).facts] == folded
+
+
 COLUMN, ROW = Tensor(DType.INT32, (2**16, 1)), Tensor(DType.INT32, (1, 2**16))
 
 

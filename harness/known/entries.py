@@ -26,6 +26,7 @@ from opconform.harness.planning.settings import SHIPPED, Project
 from opconform.harness.planning.spec import TargetSpec
 from opconform.oracles.evaluate import Expectation
 
+_TRAITS_OF_GRAPHS = {"graph", "computed-parameter", "computed-extent", "folded"}
 _Trait = Annotated[str, one_of("trait", lambda: TRAITS)]
 _Text = Annotated[str, AfterValidator(str.strip), Field(min_length=1)]
 
@@ -125,8 +126,7 @@ class When(Table):
 
     @property
     def needs_graph(self) -> bool:
-        traits = {*self.traits, *self.any_trait}
-        return bool(self.feeds or self.reaches or traits & {"graph", "computed-parameter", "computed-extent"})
+        return bool(self.feeds or self.reaches or _TRAITS_OF_GRAPHS & {*self.traits, *self.any_trait})
 
 
 def _operands(nodes: Sequence[NodeFacts]) -> set[str]:
