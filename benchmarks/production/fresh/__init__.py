@@ -1,0 +1,6 @@
+"""The set of test doubles that the strategies have not been tuned on."""
+
+from benchmarks.production.fresh import forms, fusing, memory, planning, quantization, sizes, state
+from benchmarks.production.model import faults_in
+
+FAULTS = faults_in(fusing, planning, forms, quantization, memory, sizes, state)
