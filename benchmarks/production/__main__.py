@@ -8,12 +8,12 @@ import resource
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 
-from benchmarks.production import fifth, first, fourth, second, third
+from benchmarks.production import fifth, first, fourth, fresh, second, third
 from benchmarks.production.model import Fault, Needs
 from benchmarks.production.scoring import OPS, cases_for, caught
 
 AIM = 0.9
-_TUNED_ON = (first, second, third, fourth)
+_TUNED_ON = (first, second, third, fourth, fifth)
 _MOST_MEMORY = 4 << 30
 Catches = Mapping[int, set[str]]
 """For each seed, the names of the faults that it caught."""
@@ -50,8 +50,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     # A fault can make a huge result of a small case. That must be an error, and not the end of the machine's memory.
     resource.setrlimit(resource.RLIMIT_AS, (_MOST_MEMORY, resource.getrlimit(resource.RLIMIT_AS)[1]))
     sets = {
-        "Fresh faults": list(fifth.FAULTS.values()),
-        "Fresh public reports": list(fifth.REPORTS.values()),
+        "Fresh faults": list(fresh.FAULTS.values()),
+        "Fresh public reports": list(fresh.REPORTS.values()),
         "Faults tuned on": [each for earlier in _TUNED_ON for each in earlier.FAULTS.values()],
         "Public reports tuned on": [each for earlier in _TUNED_ON for each in earlier.REPORTS.values()],
     }
