@@ -122,6 +122,26 @@ def test_a_transform_is_not_blamed_where_each_executor_has_a_bug_of_its_own(opco
     assert (replayed["result"], "neither executor can be trusted" in replayed["detail"]) == ("unsupported", True)
 
 
+JOINS_UNSQUEEZES = """
+def transform_onnx(model):
+    first, second = model.graph.node
+    second.input[0], second.attribute[0].ints[:] = first.input[0], [2, 0]
+    del model.graph.node[0], model.graph.value_info[:]
+    return model
+"""
+
+
+def test_a_transform_is_not_blamed_for_unsorted_axes_where_only_the_reference_has_the_dtype(opconform, write):
+    nodes = [
+        {"op": "unsqueeze", "inputs": ["x"], "args": {"axes": [1]}, "output": "t"},
+        {"op": "unsqueeze", "inputs": ["t"], "args": {"axes": [0]}, "output": "out"},
+    ]
+    inputs = {"x": {"dtype": "complex64", "shape": [2]}}
+    case = {"format": 1, "inputs": inputs, "nodes": nodes, "outputs": ["out"], "presentation": {"opset": 11}}
+    ran = opconform("replay", write("case.json", case), "--target", write("join.py", JOINS_UNSQUEEZES))
+    assert ran.results["replays"][0]["result"] == "passed", ran
+
+
 def test_a_transform_is_not_blamed_for_a_bug_of_the_checker(opconform, write):
     """Shape inference reads a Pad's axes as int64, but only where they are constant."""
     write("freeze.py", FREEZE_FED_AXES)

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import onnx
 from onnx.reference import ReferenceEvaluator
+from onnx.reference.op_run import OpRun
 
 ort = import_module("onnxruntime") if find_spec("onnxruntime") else None
 
@@ -29,9 +30,16 @@ def on_onnxruntime(model: Any, feeds: Mapping[str, Any]) -> Any:
     return ort.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"]).run(None, feeds)
 
 
+class Unsqueeze(OpRun):
+    """Before opset 13, that of onnx.reference is wrong on unsorted axes, which is how tools join two of them."""
+
+    def _run(self, data: Any, axes: Any) -> tuple[Any]:
+        return (np.expand_dims(data, tuple(np.ravel(axes))),)
+
+
 def on_reference(model: Any, feeds: Mapping[str, Any]) -> Any:
     with np.errstate(all="ignore"):
-        return ReferenceEvaluator(model).run(None, dict(feeds))
+        return ReferenceEvaluator(model, new_ops=[Unsqueeze]).run(None, dict(feeds))
 
 
 Executor = Callable[[Any, Mapping[str, Any]], Any]
