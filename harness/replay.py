@@ -119,6 +119,9 @@ def _bugs(triage: Triage, fixture: Fixture, trial: Trial, *, shrinking: bool, in
             found = confirm(triage.tester, trial, failure)
         if found is None:
             continue
+        if known := triage.matcher.match(found.trial, found.failure):  # A fresh worker may fail in another way.
+            bugs.append(triage.known_bug(known, found.trial, found.failure))
+            continue
         if shrinking and not found.intermittent:
             found = shrink(triage.tester, triage.matcher.match, found, triage.deadline)
         else:

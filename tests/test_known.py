@@ -204,6 +204,21 @@ def test_a_later_nodes_refusal_of_a_known_wrong_result_is_that_bug(opconform, wr
     assert (ran.status, ran.results["replays"][0]["known"]) == (status, "" if status else "pair"), ran
 
 
+def test_a_replay_that_shows_a_known_symptom_in_a_fresh_worker_is_that_bug(opconform, write):
+    """As where stray memory is read."""
+    bug = """
+    if not os.path.exists("called"):
+        open("called", "w").close()
+        raise ValueError("at first")
+    out = out + 1
+    """
+    case = write("flips.json", transpose([1, 1, 1, 1, 2]))
+    ran = opconform(
+        "replay", case, "--target", write("k.py", buggy("transpose", bug)), "--known", write("k.toml", ENTRY)
+    )
+    assert (ran.status, ran.results["replays"][0]["known"]) == (0, "flips"), ran
+
+
 TILE_OF_OPEN_EXTENTS = """
 import onnx
 from onnx.reference import ReferenceEvaluator

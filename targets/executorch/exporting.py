@@ -22,7 +22,7 @@ from opconform.targets.executorch.payload import Payload
 from opconform.targets.outcomes import Outcome, Outputs
 from opconform.targets.runner import DeclinedError, Refusal, Runner, UnsupportedError, refusals, root_of
 from opconform.targets.torch.calls import to_bits
-from opconform.targets.torch.exporting import code_on_demand, first_error, spare_bookkeeping
+from opconform.targets.torch.exporting import code_on_demand, decline_if_stretched, first_error, spare_bookkeeping
 from opconform.targets.torch.model import Model
 from opconform.targets.torch.tensors import from_torch, load_function, to_torch
 
@@ -30,8 +30,6 @@ Loaded = tuple[Callable[[Sequence[Any]], Sequence[Any]], Sequence[bool] | None]
 """What runs a program on its fed inputs and, where there is a delegate, whether it has a part in each output."""
 
 _NO_TORCH_KERNEL = re.compile(r"\"\w+\" not implemented for '\w+'")
-_NOT_STRETCHED = "non-broadcasting semantics require u"
-"""A check that `broadcast_in_dim` makes on purpose. A symbol that starts with u stands for a value-dependent extent."""
 _STRIDE_OVERFLOW = re.compile(r"as_strided\(\): argument 'stride'.*Overflow|Storage size calculation overflowed")
 
 
@@ -43,8 +41,7 @@ def tracing() -> Iterator[None]:
     except MemoryError:
         raise
     except Exception as error:
-        if _NOT_STRETCHED in str(error):
-            raise UnsupportedError("torch.export never broadcasts an extent that depends on values") from error
+        decline_if_stretched(error)
         said = f"torch.export fails, before any of ExecuTorch runs: {first_error(error)}"
         raise DeclinedError(f"torch.export cannot trace it ({type(error).__name__})", said) from error
 

@@ -14,14 +14,21 @@ import torch.export.exported_program
 import torch.fx.config
 import torch.fx.traceback
 
-from opconform.targets.runner import root_of
+from opconform.targets.runner import UnsupportedError, root_of
 
 _BACKTRACE = re.compile(r"\n(\nWhile executing|Exception raised from ).*", re.DOTALL)
+_NOT_STRETCHED = re.compile(r"non-broadcasting semantics require u|Attempting to broadcast a dimension of length u\d")
+"""Checks that tracing makes on purpose. A symbol that starts with u stands for a value-dependent extent."""
 
 
 def first_error(error: BaseException) -> str:
     root = root_of(error)
     return _BACKTRACE.sub("", f"{type(root).__name__}: {root}")
+
+
+def decline_if_stretched(error: BaseException) -> None:
+    if _NOT_STRETCHED.search(first_error(error)):
+        raise UnsupportedError("torch.export never broadcasts an extent that depends on values") from error
 
 
 def spare_bookkeeping() -> None:

@@ -77,6 +77,17 @@ def test_a_node_that_a_provider_lacks_is_unsupported_and_does_not_run_on_the_cpu
     assert (replayed["result"], "leaves the node to the CPU" in replayed["detail"]) == ("unsupported", True)
 
 
+def test_a_broadcast_of_an_extent_that_depends_on_values_is_unsupported_in_the_exporter(opconform, write):
+    inputs = {"x": {"dtype": "float32", "shape": [1]}, "mask": {"dtype": "bool", "shape": [2]}}
+    nodes = [
+        {"op": "nonzero", "inputs": ["x"], "output": "found"},
+        {"op": "select_v2", "inputs": ["mask", "found", "found"], "output": "out"},
+    ]
+    case = write("case.json", {"format": 1, "inputs": inputs, "nodes": nodes, "outputs": ["out"]})
+    (replayed,) = opconform("replay", case, "--target", "torch-onnx==2.13.0").results["replays"]
+    assert (replayed["result"], "never broadcasts" in replayed["detail"]) == ("unsupported", True)
+
+
 def test_a_plugin_provider_is_found_by_its_name_or_given_by_its_library(opconform, write):
     python = python_with("webgpu", "onnxruntime-ep-webgpu==0.4.0", "onnxruntime==1.32.0")
     (library,) = python.parents[1].glob("lib/*/site-packages/onnxruntime_ep_webgpu/*.so")

@@ -45,10 +45,10 @@ def with_inferred_extents(case: Case, expectation: Expectation, offered: Collect
     is_static = case.presentation.extents is Extents.STATIC
     results = {name for node in case.nodes for name in node.outputs}
     changed = shaped_by_values(case) if is_static and not case.presentation.forms else results
-    shown = replace(case.presentation, extents=Extents.DYNAMIC if is_static else Extents.STATIC)
-    for node in case.nodes if shown.extents in offered else ():
+    others = [each for each in Extents if each in offered and each is not case.presentation.extents]
+    for node in case.nodes if others else ():
         if not changed.isdisjoint(node.inputs) and (single := alone(case, expectation, node)):
-            yield replace(single, presentation=shown)
+            yield from (replace(single, presentation=replace(case.presentation, extents=each)) for each in others)
 
 
 def fewer_nodes(case: Case, expectation: Expectation) -> Iterator[Case | None]:
