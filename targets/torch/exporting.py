@@ -17,7 +17,7 @@ import torch.fx.traceback
 from opconform.targets.runner import UnsupportedError, root_of
 
 _BACKTRACE = re.compile(r"\n(\nWhile executing|Exception raised from ).*", re.DOTALL)
-_NOT_STRETCHED = re.compile(r"non-broadcasting semantics require u|Attempting to broadcast a dimension of length u\d")
+_NOT_STRETCHED = re.compile(r"non-broadcasting semantics require u|Attempting to broadcast a dimension .*\bu\d")
 """Checks that tracing makes on purpose. A symbol that starts with u stands for a value-dependent extent."""
 
 

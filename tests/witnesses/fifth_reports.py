@@ -1,25 +1,12 @@
-"""The fifth sample of public reports: each double is wrong on a witness and right on an everyday case."""
+"""Cases for the fifth set's reports."""
 
-from functools import cache
-
-import pytest
-
-from benchmarks.production.fifth import reports
-from benchmarks.production.model import faults_in
-from benchmarks.production.scoring import catches
 from opconform.cases.model import Extents, Spelling
-from tests import test_production_faults as first
-from tests import test_production_fourth as fourth
-from tests import test_production_fourth_reports as fourth_reports
-from tests import test_production_second as second
-from tests import test_production_third as third
-from tests.test_production_faults import (
+from tests.witnesses.first import (
     DYNAMIC,
     IMAGE,
     ROW,
     SUM,
     X,
-    assert_wrong_only_on_witness,
     case,
     const,
     extent,
@@ -28,14 +15,11 @@ from tests.test_production_faults import (
     of,
     pad,
     t,
-    traces_of,
     turned,
 )
-from tests.test_production_second import CUBE, join, look_up, stepped
-from tests.test_production_third import new_axis
+from tests.witnesses.second import CUBE, join, look_up, stepped
+from tests.witnesses.third import new_axis
 
-REPORTS = faults_in(reports)
-DOUBLES = {name: each for name, each in REPORTS.items() if each.is_expressible}
 HEIGHT = extent(X, 0)
 
 
@@ -88,33 +72,3 @@ CASES = {
     ),
     "unit_axes_leave_the_permutation_by_position": (lambda depth: case(turned(t(2, 3, depth), 2, 0, 1)), 1, 3),
 }
-
-
-@cache
-def every_trace():
-    return traces_of(CASES) + traces_of(fourth_reports.CASES) + fourth.every_trace()
-
-
-def test_every_double_has_its_cases():
-    assert len(REPORTS) == 20
-    assert CASES.keys() == DOUBLES.keys()
-
-
-def test_half_of_the_reports_are_pull_requests():
-    assert sum("/pull/" in each.link for each in REPORTS.values()) == 10
-
-
-def test_no_name_or_report_is_in_an_earlier_set():
-    earlier = first.REPORTS | second.REPORTS | third.REPORTS | fourth_reports.REPORTS
-    assert REPORTS.keys().isdisjoint(first.FAULTS | second.FAULTS | third.FAULTS | fourth.FAULTS | earlier)
-    assert len({each.link for each in (REPORTS | earlier).values()}) == 100
-
-
-@pytest.mark.parametrize("name", CASES)
-def test_a_double_is_wrong_on_its_witness_and_right_on_an_everyday_case(name):
-    assert_wrong_only_on_witness(DOUBLES[name], *CASES[name])
-
-
-@pytest.mark.parametrize("name", CASES)
-def test_a_double_can_be_scored_on_the_cases_of_all_the_others(name):
-    assert sum(catches(DOUBLES[name], each) for each in every_trace())

@@ -1,30 +1,20 @@
-"""The fifth set of test doubles: each is wrong on a witness and right on an everyday case."""
+"""Cases for the fifth set's faults."""
 
-from collections import Counter
 from dataclasses import replace
-from functools import cache
 
-import pytest
-
-from benchmarks.production.fifth import FAULTS
-from benchmarks.production.scoring import catches
 from opconform.cases.model import Extents, Spelling
-from tests import test_production_faults as first
-from tests import test_production_fourth as fourth
-from tests import test_production_second as second
-from tests import test_production_third as third
-from tests.test_production_faults import (
+from tests.witnesses.first import (
     DYNAMIC,
     IMAGE,
     ROW,
     ROWS,
     SUM,
     X,
-    assert_wrong_only_on_witness,
     calls,
     case,
     const,
     cut,
+    hot,
     int8,
     lying,
     mask,
@@ -32,12 +22,11 @@ from tests.test_production_faults import (
     of,
     pad,
     t,
-    traces_of,
     turned,
 )
-from tests.test_production_fourth import floats, triangle
-from tests.test_production_second import BYTES, CUBE, join, look_up, stepped
-from tests.test_production_third import CHECKS, new_axis, split, spread, summed
+from tests.witnesses.fourth import floats, triangle
+from tests.witnesses.second import BYTES, CUBE, join, look_up, stepped
+from tests.witnesses.third import CHECKS, new_axis, split, spread, summed
 
 SQUARE, PICTURE = floats([[1, 2], [3, 4]]), t(1, 1, 4, 4)
 SWAPS, HALVES = of([[1, 1], [0, 0]]), split(t(4, 3), 2, 2)
@@ -128,7 +117,7 @@ CASES = {
     ),
     "allowzero_is_never_read": (lambda shape: case(n("reshape", t(0, 3), shape=shape)), (3, 0), (0, 6)),
     "float_depth_is_read_as_an_integer": (
-        lambda dtype: case(first.hot([1]), forms=f"one_hot.parameter_type={dtype}"),
+        lambda dtype: case(hot([1]), forms=f"one_hot.parameter_type={dtype}"),
         "float32",
         "int32",
     ),
@@ -248,31 +237,3 @@ CASES = {
         8,
     ),
 }
-
-
-@cache
-def every_trace():
-    return traces_of(CASES) + fourth.every_trace()
-
-
-def test_every_double_has_its_cases():
-    assert len(FAULTS) == 50
-    assert CASES.keys() == FAULTS.keys()
-
-
-def test_the_faults_have_the_mix_of_the_fourth_set():
-    assert Counter(each.needs for each in FAULTS.values()) == Counter(each.needs for each in fourth.FAULTS.values())
-
-
-def test_no_name_is_in_an_earlier_set():
-    assert all(FAULTS.keys().isdisjoint(each.FAULTS) for each in (first, second, third, fourth))
-
-
-@pytest.mark.parametrize("name", CASES)
-def test_a_double_is_wrong_on_its_witness_and_right_on_an_everyday_case(name):
-    assert_wrong_only_on_witness(FAULTS[name], *CASES[name])
-
-
-@pytest.mark.parametrize("name", CASES)
-def test_a_double_can_be_scored_on_the_cases_of_all_the_others(name):
-    assert sum(catches(FAULTS[name], each) for each in every_trace())

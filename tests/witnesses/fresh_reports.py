@@ -1,26 +1,11 @@
-"""The fresh sample of public reports: each double is wrong on a witness and right on an everyday case."""
+"""Cases for the fresh set's reports."""
 
-from functools import cache
-
-import pytest
-
-from benchmarks.production import fifth
-from benchmarks.production.fresh import reports
-from benchmarks.production.model import faults_in
-from benchmarks.production.scoring import catches
 from opconform.cases.model import Extents
-from tests import test_production_faults as first
-from tests import test_production_fifth_reports as fifth_reports
-from tests import test_production_fourth as fourth
-from tests import test_production_fourth_reports as fourth_reports
-from tests import test_production_second as second
-from tests import test_production_third as third
-from tests.test_production_faults import (
+from tests.witnesses.first import (
     DYNAMIC,
     IMAGE,
     ROW,
     X,
-    assert_wrong_only_on_witness,
     calls,
     case,
     const,
@@ -30,14 +15,11 @@ from tests.test_production_faults import (
     of,
     pad,
     t,
-    traces_of,
     turned,
 )
-from tests.test_production_second import CUBE, join, look_up
-from tests.test_production_third import new_axis
+from tests.witnesses.second import CUBE, join, look_up
+from tests.witnesses.third import new_axis
 
-REPORTS = faults_in(reports)
-DOUBLES = {name: each for name, each in REPORTS.items() if each.is_expressible}
 PLACES = turned(n("nonzero", of([0, 1])), 1, 0)
 TARGET, VALUES = const(of([2, 3])), of([0, 1], "float32")
 
@@ -121,34 +103,3 @@ CASES = {
         TARGET,
     ),
 }
-
-
-@cache
-def every_trace():
-    return traces_of(CASES) + fifth_reports.every_trace()
-
-
-def test_every_double_has_its_cases():
-    assert len(REPORTS) == 20
-    assert CASES.keys() == DOUBLES.keys()
-
-
-def test_five_of_the_reports_are_pull_requests():
-    assert sum("/pull/" in each.link for each in REPORTS.values()) == 5
-
-
-def test_no_name_or_report_is_in_an_earlier_set():
-    earlier = first.REPORTS | second.REPORTS | third.REPORTS | fourth_reports.REPORTS | fifth_reports.REPORTS
-    planted = first.FAULTS | second.FAULTS | third.FAULTS | fourth.FAULTS | fifth.FAULTS
-    assert REPORTS.keys().isdisjoint(planted | earlier)
-    assert len({each.link for each in (REPORTS | earlier).values()}) == 120
-
-
-@pytest.mark.parametrize("name", CASES)
-def test_a_double_is_wrong_on_its_witness_and_right_on_an_everyday_case(name):
-    assert_wrong_only_on_witness(DOUBLES[name], *CASES[name])
-
-
-@pytest.mark.parametrize("name", CASES)
-def test_a_double_can_be_scored_on_the_cases_of_all_the_others(name):
-    assert sum(catches(DOUBLES[name], each) for each in every_trace())

@@ -1,24 +1,13 @@
-"""The fourth set of test doubles: each is wrong on a witness and right on an everyday case."""
+"""Cases for the fourth set's faults."""
 
-from collections import Counter
-from functools import cache
-
-import pytest
-
-from benchmarks.production.fourth import FAULTS
-from benchmarks.production.scoring import catches
 from opconform.cases.model import Extents, Spelling
-from tests import test_production_faults as first
-from tests import test_production_second as second
-from tests import test_production_third as third
-from tests.test_production_faults import (
+from tests.witnesses.first import (
     DYNAMIC,
     IMAGE,
     ROW,
     ROWS,
     SUM,
     X,
-    assert_wrong_only_on_witness,
     calls,
     case,
     const,
@@ -29,11 +18,10 @@ from tests.test_production_faults import (
     of,
     pad,
     t,
-    traces_of,
     turned,
 )
-from tests.test_production_second import BYTES, CUBE, join, look_up, stepped
-from tests.test_production_third import CHECKS, WEIGHT, split, spread, summed, to_space
+from tests.witnesses.second import BYTES, CUBE, join, look_up, stepped
+from tests.witnesses.third import CHECKS, WEIGHT, split, spread, summed, to_space
 
 SQUARE, BLOCK = n("add", t(3, 3), t(3, 3, seed=1)), t(2, 2, 2)
 FIRST_ROW = cut(SUM, 0, 1)
@@ -246,31 +234,3 @@ CASES = {
         ROWS,
     ),
 }
-
-
-@cache
-def every_trace():
-    return traces_of(CASES) + third.every_trace()
-
-
-def test_every_double_has_its_cases():
-    assert len(FAULTS) == 50
-    assert CASES.keys() == FAULTS.keys()
-
-
-def test_the_faults_have_the_mix_of_the_third_set():
-    assert Counter(each.needs for each in FAULTS.values()) == Counter(each.needs for each in third.FAULTS.values())
-
-
-def test_no_name_is_in_an_earlier_set():
-    assert all(FAULTS.keys().isdisjoint(each.FAULTS | each.REPORTS) for each in (first, second, third))
-
-
-@pytest.mark.parametrize("name", CASES)
-def test_a_double_is_wrong_on_its_witness_and_right_on_an_everyday_case(name):
-    assert_wrong_only_on_witness(FAULTS[name], *CASES[name])
-
-
-@pytest.mark.parametrize("name", CASES)
-def test_a_double_can_be_scored_on_the_cases_of_all_the_others(name):
-    assert sum(catches(FAULTS[name], each) for each in every_trace())

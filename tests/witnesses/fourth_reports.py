@@ -1,35 +1,20 @@
-"""The fourth sample of public reports: each double is wrong on a witness and right on an everyday case."""
+"""Cases for the fourth set's reports."""
 
-from functools import cache
-
-import pytest
-
-from benchmarks.production.fourth import reports
-from benchmarks.production.model import faults_in
-from benchmarks.production.scoring import catches, traced
 from opconform.cases.model import Extents, Spelling
-from tests import test_production_faults as first
-from tests import test_production_second as second
-from tests import test_production_third as third
-from tests.test_production_faults import (
+from tests.witnesses.first import (
     ROW,
     SUM,
     X,
-    assert_wrong_only_on_witness,
     case,
     const,
     cut,
     n,
     of,
     t,
-    traces_of,
     turned,
 )
-from tests.test_production_second import CUBE, look_up
-from tests.test_production_third import new_axis, spread, summed
-
-REPORTS = faults_in(reports)
-DOUBLES = {name: each for name, each in REPORTS.items() if each.is_expressible}
+from tests.witnesses.second import CUBE, look_up
+from tests.witnesses.third import new_axis, spread, summed
 
 
 def blocks(x, size):
@@ -85,33 +70,3 @@ CASES = {
         of([3, 8, 8], "int32"),
     ),
 }
-
-
-@cache
-def every_trace():
-    return traces_of(CASES) + third.every_trace()
-
-
-def test_every_double_has_its_cases():
-    assert len(REPORTS) == 20
-    assert CASES.keys() == DOUBLES.keys()
-
-
-def test_no_name_or_report_is_in_an_earlier_set():
-    earlier = first.REPORTS | second.REPORTS | third.REPORTS
-    assert REPORTS.keys().isdisjoint(first.FAULTS | second.FAULTS | third.FAULTS | earlier)
-    assert len({each.link for each in (REPORTS | earlier).values()}) == 80
-
-
-@pytest.mark.parametrize("name", CASES)
-def test_a_double_is_wrong_on_its_witness_and_right_on_an_everyday_case(name):
-    assert_wrong_only_on_witness(DOUBLES[name], *CASES[name])
-
-
-def test_a_wrapped_block_area_also_fails_a_valid_call():
-    assert catches(DOUBLES["block_area_wraps_to_zero"], traced(blocks(t(1, 0, 0, 0), 2**16)))
-
-
-@pytest.mark.parametrize("name", CASES)
-def test_a_double_can_be_scored_on_the_cases_of_all_the_others(name):
-    assert sum(catches(DOUBLES[name], each) for each in every_trace())

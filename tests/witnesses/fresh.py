@@ -1,19 +1,8 @@
-"""The fresh set of test doubles: each is wrong on a witness and right on an everyday case."""
+"""Cases for the fresh set's faults."""
 
-from collections import Counter
-from functools import cache
-
-import pytest
-
-from benchmarks.production.fresh import FAULTS
-from benchmarks.production.scoring import catches
 from opconform.cases.model import Extents, Spelling
-from tests import test_production_faults as first
-from tests import test_production_fifth as fifth
-from tests import test_production_fourth as fourth
-from tests import test_production_second as second
-from tests import test_production_third as third
-from tests.test_production_faults import (
+from tests.witnesses.fifth import SQUARE
+from tests.witnesses.first import (
     DYNAMIC,
     IMAGE,
     ROW,
@@ -21,7 +10,6 @@ from tests.test_production_faults import (
     SUM,
     X,
     arange,
-    assert_wrong_only_on_witness,
     calls,
     case,
     const,
@@ -32,13 +20,11 @@ from tests.test_production_faults import (
     of,
     pad,
     t,
-    traces_of,
     turned,
 )
-from tests.test_production_fifth import SQUARE
-from tests.test_production_fourth import floats, triangle
-from tests.test_production_second import CUBE, join, look_up, stepped
-from tests.test_production_third import CHECKS, new_axis, split, spread, summed, to_space
+from tests.witnesses.fourth import floats, triangle
+from tests.witnesses.second import CUBE, join, look_up, stepped
+from tests.witnesses.third import CHECKS, new_axis, split, spread, summed, to_space
 
 LINE, PAIR, TURNED = floats([1, 2, 3, 4]), of([1, 2]), turned(X, 1, 0)
 
@@ -224,31 +210,3 @@ CASES = {
     ),
     "result_of_unknown_size_never_shrinks": (lambda limit: calls(arange(0, 4, 1), arange(0, limit, 1)), 2, 6),
 }
-
-
-@cache
-def every_trace():
-    return traces_of(CASES) + fifth.every_trace()
-
-
-def test_every_double_has_its_cases():
-    assert len(FAULTS) == 50
-    assert CASES.keys() == FAULTS.keys()
-
-
-def test_the_faults_have_the_mix_of_the_fifth_set():
-    assert Counter(each.needs for each in FAULTS.values()) == Counter(each.needs for each in fifth.FAULTS.values())
-
-
-def test_no_name_is_in_an_earlier_set():
-    assert all(FAULTS.keys().isdisjoint(each.FAULTS) for each in (first, second, third, fourth, fifth))
-
-
-@pytest.mark.parametrize("name", CASES)
-def test_a_double_is_wrong_on_its_witness_and_right_on_an_everyday_case(name):
-    assert_wrong_only_on_witness(FAULTS[name], *CASES[name])
-
-
-@pytest.mark.parametrize("name", CASES)
-def test_a_double_can_be_scored_on_the_cases_of_all_the_others(name):
-    assert sum(catches(FAULTS[name], each) for each in every_trace())

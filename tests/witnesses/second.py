@@ -1,21 +1,13 @@
-"""The second set of test doubles: each is wrong on a witness and right on an everyday case."""
+"""Cases for the second set's faults and reports."""
 
-from functools import cache
-
-import pytest
-
-from benchmarks.production.scoring import catches
-from benchmarks.production.second import FAULTS, REPORTS
 from opconform.cases.model import Spelling
-from tests import test_production_faults as first
-from tests.test_production_faults import (
+from tests.witnesses.first import (
     DYNAMIC,
     IMAGE,
     ROW,
     ROWS,
     X,
     arange,
-    assert_wrong_only_on_witness,
     calls,
     case,
     const,
@@ -28,11 +20,9 @@ from tests.test_production_faults import (
     of,
     pad,
     t,
-    traces_of,
     turned,
 )
 
-DOUBLES = {name: each for name, each in (FAULTS | REPORTS).items() if each.is_expressible}
 CUBE, BYTES = t(2, 3, 4), int8(2, 3)
 
 
@@ -246,28 +236,3 @@ CASES = {
     "depth_narrower_than_indices": (lambda forms: case(hot([1]), forms=forms), "one_hot.parameter_type=int32", ""),
     "range_from_its_limit": (lambda limit: case(arange(3, limit, 5)), 3, 4),
 }
-
-
-@cache
-def every_trace():
-    return traces_of(CASES | first.CASES)
-
-
-def test_every_double_has_its_cases():
-    assert (len(FAULTS), len(REPORTS)) == (50, 20)
-    assert CASES.keys() == DOUBLES.keys()
-
-
-def test_no_name_or_report_is_in_the_first_set():
-    assert (FAULTS | REPORTS).keys().isdisjoint(first.FAULTS | first.REPORTS)
-    assert len({each.link for each in (REPORTS | first.REPORTS).values()}) == 40
-
-
-@pytest.mark.parametrize("name", CASES)
-def test_a_double_is_wrong_on_its_witness_and_right_on_an_everyday_case(name):
-    assert_wrong_only_on_witness(DOUBLES[name], *CASES[name])
-
-
-@pytest.mark.parametrize("name", CASES)
-def test_a_double_can_be_scored_on_the_cases_of_all_the_others(name):
-    assert sum(catches(DOUBLES[name], each) for each in every_trace())

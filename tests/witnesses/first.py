@@ -1,19 +1,11 @@
-"""The blind benchmark's test doubles: each is wrong on a witness and right on an everyday case of the same op."""
+"""Short ways to write a case, and the cases for the first set's faults and reports."""
 
 from dataclasses import replace
 
-import pytest
-
-from benchmarks.production.__main__ import summary
-from benchmarks.production.first import FAULTS, REPORTS
-from benchmarks.production.scoring import catches, caught, status, traced
 from opconform.cases.dtypes import DType
 from opconform.cases.fill import Fill
-from opconform.cases.model import MAX_ELEMENTS, Case, Extents, Memory, Node, Presentation, Tensor
+from opconform.cases.model import Case, Extents, Memory, Node, Presentation, Tensor
 from opconform.cases.ops import OPS
-from opconform.harness.judging.verdict import Status
-
-DOUBLES = {name: each for name, each in (FAULTS | REPORTS).items() if each.is_expressible}
 
 
 def t(*shape, dtype="float32", seed=0):
@@ -349,36 +341,3 @@ CASES = {
     "exported_pixel_shuffle": (lambda mode: case(n("depth_to_space", IMAGE, blocksize=2, mode=mode)), "crd", "dcr"),
     "converted_crd_mode": (lambda mode: case(n("depth_to_space", IMAGE, blocksize=2, mode=mode)), "crd", "dcr"),
 }
-
-
-def assert_wrong_only_on_witness(double, make, witness, everyday):
-    assert catches(double, traced(make(witness), MAX_ELEMENTS))
-    assert status(double, traced(make(everyday), MAX_ELEMENTS)) is Status.PASSED
-
-
-def traces_of(cases):
-    made = (make(each) for make, *arguments in cases.values() for each in arguments)
-    return [found for each in made if (found := traced(each, 2**18))]
-
-
-def test_every_double_has_its_cases():
-    assert (len(FAULTS), len(REPORTS)) == (50, 20)
-    assert CASES.keys() == DOUBLES.keys()
-
-
-@pytest.mark.parametrize("name", CASES)
-def test_a_double_is_wrong_on_its_witness_and_right_on_an_everyday_case(name):
-    assert_wrong_only_on_witness(DOUBLES[name], *CASES[name])
-
-
-def test_a_later_node_counts_as_a_reader():
-    scattered = n("scatter_nd", SUM, of([[0]]), ROW)
-    assert catches(FAULTS["scatter_updates_live_tensor"], traced(case(scattered, turned(SUM, 1, 0))))
-
-
-def test_the_score_counts_catches_and_names_misses():
-    faults = [REPORTS[name] for name in ("flatten_at_axis_0", "pad_with_unequal_sides", "tril_past_32_bits")]
-    found = caught(faults, [case(n("flatten", X, axis=0)), case(pad(t(2), (1,), (1,)))])
-    lines = list(summary("Reports", faults, {7: found}))
-    assert "| all | 3 | 33.3% | 1 |" in lines
-    assert [line.split()[1] for line in lines if line.startswith("missed")] == [each.name for each in faults[1:]]

@@ -1,16 +1,7 @@
-"""The third set of test doubles: each is wrong on a witness and right on an everyday case."""
+"""Cases for the third set's faults and reports."""
 
-from collections import Counter
-from functools import cache
-
-import pytest
-
-from benchmarks.production.scoring import catches
-from benchmarks.production.third import FAULTS, REPORTS
 from opconform.cases.model import Extents, Spelling
-from tests import test_production_faults as first
-from tests import test_production_second as second
-from tests.test_production_faults import (
+from tests.witnesses.first import (
     DYNAMIC,
     IMAGE,
     LOWEST,
@@ -19,7 +10,6 @@ from tests.test_production_faults import (
     SUM,
     X,
     arange,
-    assert_wrong_only_on_witness,
     calls,
     case,
     const,
@@ -31,12 +21,10 @@ from tests.test_production_faults import (
     of,
     pad,
     t,
-    traces_of,
     turned,
 )
-from tests.test_production_second import BYTES, CUBE, join, look_up, stepped
+from tests.witnesses.second import BYTES, CUBE, join, look_up, stepped
 
-DOUBLES = {name: each for name, each in (FAULTS | REPORTS).items() if each.is_expressible}
 CHECKS, WEIGHT, FLAT = of([[1, 0, 1], [0, 1, 0]], "bool"), const(X), n("reshape", SUM, shape=(6,))
 TURNED_BYTES = turned(BYTES, 1, 0)
 
@@ -269,33 +257,3 @@ CASES = {
     "select_past_a_new_axis": (lambda dim: case(n("select", new_axis(X, 0), dim=dim, index=2)), 0, 1),
     "plain_lower_triangle": (lambda upper: case(n("trilu", X, k=0, upper=upper)), 0, 1),
 }
-
-
-@cache
-def every_trace():
-    return traces_of(CASES) + second.every_trace()
-
-
-def test_every_double_has_its_cases():
-    assert (len(FAULTS), len(REPORTS)) == (50, 20)
-    assert CASES.keys() == DOUBLES.keys()
-
-
-def test_the_faults_have_the_mix_of_the_second_set():
-    assert Counter(each.needs for each in FAULTS.values()) == Counter(each.needs for each in second.FAULTS.values())
-
-
-def test_no_name_or_report_is_in_an_earlier_set():
-    earlier = first.REPORTS | second.REPORTS
-    assert (FAULTS | REPORTS).keys().isdisjoint(first.FAULTS | second.FAULTS | earlier)
-    assert len({each.link for each in (REPORTS | earlier).values()}) == 60
-
-
-@pytest.mark.parametrize("name", CASES)
-def test_a_double_is_wrong_on_its_witness_and_right_on_an_everyday_case(name):
-    assert_wrong_only_on_witness(DOUBLES[name], *CASES[name])
-
-
-@pytest.mark.parametrize("name", CASES)
-def test_a_double_can_be_scored_on_the_cases_of_all_the_others(name):
-    assert sum(catches(DOUBLES[name], each) for each in every_trace())
