@@ -149,9 +149,8 @@ class Triage:
             return failed
         # A later node may refuse the wrong result of the first few, so their symptom can be any.
         fronts = (replace(case, outputs=node.outputs).pruned() for node in case.nodes)
-        if known := (
-            yield from self._known_among((each for each in fronts if 1 < len(each.nodes) < len(case.nodes)), most)
-        ):
+        shorter = (front for front in fronts if 1 < len(front.nodes) < len(case.nodes))
+        if known := (yield from self._known_among(shorter, most)):
             return known[:1]
         inferred = graph.with_inferred_extents(case, trial.expectation, self.tester.scope.extents)
         symptoms = {failure.symptom for failure in trial.verdict.failures}

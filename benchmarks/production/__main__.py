@@ -1,6 +1,6 @@
 """How many production-style faults and public reports a default run catches.
 
-Run it as `python -m benchmarks.production`. It exits 1 if it catches less than nine in ten of the fresh faults.
+Run it as `python -m benchmarks.production`. It exits 1 below nine in ten of the fresh faults or reports.
 """
 
 import argparse
@@ -62,7 +62,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     }
     for title, faults in sets.items():
         print(*summary(title, faults, catches), "", sep="\n")
-    return int(share(sets["Fresh faults"], catches) < AIM)
+    return int(any(share(sets[title], catches) < AIM for title in ("Fresh faults", "Fresh public reports")))
 
 
 if __name__ == "__main__":
