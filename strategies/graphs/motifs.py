@@ -43,7 +43,7 @@ _MOVERS = "reshape transpose squeeze unsqueeze expand tile concat slice pad sele
 _RARER = "gather_elements gather_nd scatter_elements scatter_nd trilu one_hot arange nonzero depth_to_space"
 
 _MOTIFS = (
-    *_each(rewrites.twice, "slice slice slice pad pad pad concat concat tile expand select"),
+    *_each(rewrites.twice, "slice slice slice slice slice pad pad pad concat concat tile expand select"),
     *_each(rewrites.twice, "gather gather split cast reduce_sum trilu scatter_nd", ranks=_MATRICES),
     *_each(rewrites.twice, "transpose transpose transpose", ranks=_PERMUTABLE),
     *_each(rewrites.twice, "reshape reshape reshape", ranks=(2, 3, 4), empty=0.6),  # A 0 in a shape has two meanings.
@@ -70,7 +70,7 @@ _MOTIFS = (
     *_each(rewrites.only_broadcasts, "add select_v2 mul"),
     *_each(rewrites.between, "expand tile reshape transpose pad slice concat gather split flatten trilu reduce_sum"),
     *_each(rewrites.after_no_op, "matmul matmul reduce_sum", ranks=_MATRICES),
-    *_each(rewrites.after_scalar, "add full mul", ranks=(1, 1, 2)),
+    *_each(rewrites.after_scalar, "add add add add full full full mul mul", ranks=(1, 1, 2)),
     *_each(rewrites.live_under_view, "reshape unsqueeze"),
     *_each(rewrites.written_and_read, "scatter_elements scatter_nd trilu", ranks=_MATRICES),
     *_each(rewrites.scattered_and_gathered, "scatter_elements scatter_nd"),

@@ -44,9 +44,7 @@ def test_the_select_bug_shows_through_add_and_full_until_it_is_fixed(opconform):
 
 
 def test_a_search_of_graphs_finds_the_select_bug(opconform):
-    ran = opconform(
-        "run", "--target", "executorch-qnn==1.4.1", "--op", "graph", "--examples", 25, "--seed", 1, *UNAIDED
-    )
+    ran = opconform("run", "--target", "executorch-qnn==1.4.1", "--op", "graph", "--seed", 1, *UNAIDED)
     found = [ran.fixture(each) for each in ran.new if "select" in each["ops"] and "rank-0" in (each["cause"] or ())]
     assert found, ran
     for each in found:
