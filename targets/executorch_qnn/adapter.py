@@ -7,6 +7,7 @@ import numpy as np
 
 from opconform.cases.dtypes import INT64_MAX, DType
 from opconform.cases.model import Extents, Node
+from opconform.cases.ops import GRAPH
 from opconform.targets.adapter import Job
 from opconform.targets.executorch.adapter import ExecuTorch
 from opconform.targets.runner import UnsupportedError
@@ -28,6 +29,10 @@ class Qnn(ExecuTorch):
     _prologue = 'import os\n\nos.environ["EXECUTORCH_BUILDING_WHEEL"] = "1"  # Or the import downloads the SDK.\n\n'
     _imports = ("from opconform.targets.executorch_qnn.calls import load_after_passes",)
     _load = "load_after_passes(program)"
+
+    def examples_of(self, op: str) -> int:
+        """Graphs are where a pass finds its patterns."""
+        return 3 * self.examples if op == GRAPH else super().examples_of(op)
 
     def prepare(self, job: Job) -> Any:
         case = job.case
