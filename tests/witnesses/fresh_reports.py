@@ -1,105 +1,50 @@
 """Cases for the fresh set's reports."""
 
 from opconform.cases.model import Extents
-from tests.witnesses.first import (
-    DYNAMIC,
-    IMAGE,
-    ROW,
-    X,
-    calls,
-    case,
-    const,
-    cut,
-    mask,
-    n,
-    of,
-    pad,
-    t,
-    turned,
-)
-from tests.witnesses.second import CUBE, join, look_up
-from tests.witnesses.third import new_axis
-
-PLACES = turned(n("nonzero", of([0, 1])), 1, 0)
-TARGET, VALUES = const(of([2, 3])), of([0, 1], "float32")
+from tests.witnesses.first import IMAGE, ROW, X, case, cut, n, of, t, turned
+from tests.witnesses.third import to_space
 
 
-def summed(x, axes, keepdims):
-    return n("reduce_sum", x, axes=axes, keepdims=keepdims)
+def squeezed(x, axis):
+    return n("squeeze", x, axes=(axis,))
 
 
-def joined_twice(runs):
-    inner = join(X, n("expand", ROW, shape=(2, 3)))
-    return calls(*[join(inner, n("add", inner, inner))] * runs)
+def paired(shape, axis):
+    return case(n("concat", t(*shape), t(*shape, seed=1), axis=axis))
 
 
-def spread(x):
-    return n("depth_to_space", x, blocksize=2, mode="dcr")
+def scattered(row, dtype="float32"):
+    return case(n("scatter_nd", t(2, 3, dtype=dtype), of([[row]]), t(1, 3, dtype=dtype, seed=1)))
+
+
+def sparse(gap):
+    return case(n("nonzero", of([at % gap == 0 for at in range(90_000)], "float32")))
 
 
 # For each double, a function to a case, the argument that makes it a witness, and the one that makes it everyday.
 CASES = {
-    "select_finds_no_storage_of_a_counted_size": (
-        lambda rows: case(n("select", join(rows, of([[5]])), dim=1, index=0)),
-        PLACES,
-        of([[1]]),
-    ),
-    "pooled_matrix_cannot_become_an_image": (
-        lambda keep: case(n("reshape", summed(IMAGE, (2, 3), keep), shape=(-1, 1, 1, 8))),
-        0,
+    "select_cannot_count_from_the_end": (lambda index: case(n("select", X, dim=0, index=index)), -1, 1),
+    "matrix_transpose_counts_the_batch_twice": (lambda perm: case(turned(IMAGE, *perm)), (0, 1, 3, 2), (0, 2, 3, 1)),
+    "squeezed_strided_part_loses_its_output": (lambda axis: case(squeezed(cut(X, 1, 2, axis), axis)), 1, 0),
+    "batched_matrices_are_joined_as_images": (lambda axis: paired((1, 2, 3), axis), 1, 2),
+    "slice_9_is_called_without_bounds": (lambda opset: case(cut(X, 1, 2), opset=opset), 9, 10),
+    "block_of_zeros_fails_its_copy": (sparse, 20_000, 100),
+    "flatten_looks_up_the_axis_past_the_last": (lambda axis: case(n("flatten", X, axis=axis)), 2, 1),
+    "both_modes_shuffle_pixels": (lambda mode: case(to_space(IMAGE, mode)), "dcr", "crd"),
+    "space_to_depth_asserts_whole_blocks_of_channels": (
+        lambda channels: case(n("space_to_depth", t(1, channels, 2, 2), blocksize=2)),
         1,
+        4,
     ),
-    "folded_transpose_meets_symbols": (
-        lambda extents: case(turned(new_axis(n("shape", X), 0), 1, 0), extents=extents),
+    "squeeze_must_have_two_inputs": (lambda opset: case(squeezed(ROW, 0), opset=opset), 11, 13),
+    "equal_extents_hide_the_layout": (lambda channels: paired((1, channels, 2, 2), 1), 2, 3),
+    "picked_channel_cannot_drop_its_axis": (lambda dim: case(n("select", IMAGE, dim=dim, index=0)), 3, 1),
+    "device_scatter_skips_stray_tuples": (scattered, -5, 1),
+    "flatten_of_an_open_batch_fails": (
+        lambda extents: case(n("flatten", t(1, 2, 2), axis=1), extents=extents),
         Extents.DYNAMIC,
         Extents.STATIC,
     ),
-    "matrix_cannot_gain_a_last_axis": (lambda axis: case(new_axis(X, axis)), 2, 1),
-    "expand_needs_the_length_of_its_target": (
-        lambda target: case(n("expand", ROW, shape=target)),
-        n("select_v2", mask(2), n("shape", X), TARGET),
-        n("shape", X),
-    ),
-    "joined_broadcast_is_spoilt_after_the_first_run": (joined_twice, 2, 1),
-    "slice_10_cannot_infer_from_constants": (lambda start: case(cut(X, start, 2), opset=10), 1, of([1])),
-    "pads_are_sought_among_constants": (lambda before: case(pad(X, before, (0, 1))), of([1, 0]), (1, 0)),
-    "gather_of_rare_dtypes_needs_static_shapes": (
-        lambda dtype: case(look_up(t(2, 3, dtype=dtype), PLACES)),
-        "float64",
-        "float32",
-    ),
-    "nonzero_finds_nothing": (lambda last: case(n("nonzero", of([0, last]))), 1, 0),
-    "trailing_extents_come_from_the_indices": (
-        lambda data: case(n("gather_nd", data, of([[1, 0]]), batch_dims=0)),
-        CUBE,
-        X,
-    ),
-    "scatter_cannot_build_on_counted_sizes": (lambda at: case(n("scatter_nd", X, at, ROW)), PLACES, of([[1]])),
-    "flattened_batch_has_no_target": (lambda axis: case(n("flatten", IMAGE, axis=axis)), 1, 2),
-    "block_op_keeps_its_first_shape": (
-        lambda height: calls(spread(IMAGE), spread(t(1, 8, height, 2)), **DYNAMIC),
-        3,
-        2,
-    ),
-    "depth_to_space_cannot_follow_a_sum": (lambda x: case(spread(x)), summed(IMAGE, (2, 3), 1), IMAGE),
-    "one_hot_reads_its_values_on_loading": (
-        lambda values: case(n("one_hot", of([0, 2]), values, depth=3, axis=-1)),
-        VALUES,
-        const(VALUES),
-    ),
-    "scalar_op_is_lifted_to_an_unknown_rank": (
-        lambda extents: case(n("mul", n("reshape", X, shape=(-1,)), const(of([2], "float32"))), extents=extents),
-        Extents.UNRANKED,
-        Extents.DYNAMIC,
-    ),
-    "gathered_table_is_rounded_to_bfloat16": (
-        lambda entry: case(look_up(of([0, entry], "float32"), of([1]))),
-        257,
-        256,
-    ),
-    "reshape_to_a_fed_target_has_another_shape": (
-        lambda target: case(n("reshape", t(6), shape=target)),
-        of([2, 3]),
-        TARGET,
-    ),
+    "inference_squeezes_any_extent": (lambda x: case(squeezed(x, 0)), X, ROW),
+    "float_scatter_checks_no_index": (lambda dtype: scattered(2, dtype), "float32", "int32"),
 }
