@@ -1,13 +1,12 @@
 """Cases for the fresh set's faults."""
 
-from opconform.cases.model import Extents, Spelling
+from opconform.cases.model import Extents
 from tests.witnesses.fifth import SQUARE
 from tests.witnesses.first import (
     DYNAMIC,
     IMAGE,
     ROW,
     ROWS,
-    SUM,
     X,
     arange,
     calls,
@@ -22,191 +21,218 @@ from tests.witnesses.first import (
     t,
     turned,
 )
-from tests.witnesses.fourth import floats, triangle
-from tests.witnesses.second import CUBE, join, look_up, stepped
-from tests.witnesses.third import CHECKS, new_axis, split, spread, summed, to_space
+from tests.witnesses.fourth import floats
+from tests.witnesses.second import CUBE, join, look_up
+from tests.witnesses.sixth import LINE, PAIR, bordered, cast
+from tests.witnesses.third import CHECKS, new_axis, split, summed, to_space
 
-LINE, PAIR, TURNED = floats([1, 2, 3, 4]), of([1, 2]), turned(X, 1, 0)
-
-
-def flipped(x, end=-99):
-    return stepped(x, -1, end, -1)
+FIRST, LAST, DOUBLED = const(floats([7])), const(floats([9])), n("add", SQUARE, SQUARE)
 
 
-def bordered(x, before, after, mode):
-    return n("pad", x, before=(before,), after=(after,), mode=mode, value=0)
+def fill(value):
+    return n("full", const(floats(value)), shape=(2,))
 
 
-def cast(x, to):
-    return n("cast", x, to=to)
+def filled_twice(value):
+    once = n("select_v2", CHECKS, const(floats(value)), X)
+    return case(n("select_v2", of([1, 0, 0], "bool"), const(floats(0)), once))
 
 
-def scattered_twice(row):
-    once = n("scatter_nd", X, of([[0]]), ROW)
-    return case(n("scatter_nd", once, of([[row]]), t(1, 3, seed=4)))
+def cut_between(ends):
+    """The starts are computed first, and then the ends if they are a node."""
+    starts = n("add", of([1]), of([0]))
+    return case(n("slice", LINE, starts=starts, ends=ends, axes=(0,), steps=(1,)))
 
 
-def scattered_bytes(places):
-    updates = of([7] * len(places), "int8")
-    return case(n("scatter_elements", int8(len(places)), of(places), updates, axis=0), threaded=True)
+def nested_split(axis):
+    upper, lower = split(t(4, 2), 2, 2)
+    return case(upper, *split(lower, 1, 1, axis=axis))
+
+
+def flags(count):
+    return of([1] * count, "bool")
 
 
 # For each double, a function to a case, the argument that makes it a witness, and the one that makes it everyday.
 CASES = {
-    "dot_product_takes_length_of_first_factor": (
-        lambda x: case(summed(n("mul", x, SQUARE), 1)),
-        floats([[2], [3]]),
-        SQUARE,
+    "constants_are_joined_across_other_operands": (
+        lambda operands: case(join(*operands)),
+        (FIRST, LINE, LAST),
+        (LINE, FIRST, LAST),
     ),
-    "vector_of_scales_becomes_alpha": (
-        lambda scale: case(n("matmul", n("mul", SQUARE, const(floats(scale))), SQUARE)),
-        [2, 3],
-        [2],
+    "views_of_both_operands_sink_as_one": (
+        lambda axis: case(n("add", new_axis(PAIR, 0), new_axis(of([5, 7]), axis))),
+        1,
+        0,
     ),
-    "two_reversals_cancel_with_their_bounds": (lambda end: case(flipped(flipped(LINE, end))), 0, -99),
-    "later_scatter_makes_earlier_one_dead": (scattered_twice, 1, 0),
-    "widening_cast_sinks_below_sum": (
-        lambda dtype: case(summed(cast(of([1, 0, 1], dtype), "int64"), 0)),
-        "bool",
-        "int32",
+    "sum_over_joined_axis_becomes_addition": (lambda rows: case(summed(join(t(rows, 3), t(rows, 3)), 0, 1)), 2, 1),
+    "shift_before_scale_is_not_scaled": (
+        lambda ops: case(n(ops[1], n(ops[0], LINE, FIRST), LAST)),
+        ("add", "mul"),
+        ("mul", "add"),
     ),
-    "squeeze_turns_keepdims_off": (
-        lambda axes: case(n("squeeze", n("reduce_sum", CUBE, axes=(1, 2), keepdims=1), axes=axes)),
-        (2,),
-        (1, 2),
+    "widening_cast_sinks_below_pad": (lambda value: case(pad(cast(flags(2), "int32"), (1,), (1,), value)), -100, 0),
+    "channel_constant_rises_above_blocks_as_dcr": (
+        lambda mode: case(n("add", to_space(IMAGE, mode), const(floats([[[1]], [[2]]])))),
+        "crd",
+        "dcr",
     ),
-    "merged_unsqueezes_do_not_shift_first_axes": (lambda axis: case(new_axis(new_axis(X, 1), axis)), 0, 3),
-    "adjoining_slices_merge_across_tensors": (lambda y: case(join(cut(X, 0, 1), cut(y, 1, 2))), ROWS, X),
-    "expanded_indices_become_a_whole_lookup": (
-        lambda width: case(n("gather_elements", X, spread(of([[1], [0]]), 2, width), axis=0)),
-        2,
-        3,
+    "nested_splits_merge_across_axes": (nested_split, 1, 0),
+    "slice_beside_its_source_becomes_edge_pad": (lambda at: case(join(cut(LINE, at, at + 1), LINE)), 3, 0),
+    "masked_fills_merge_with_outer_value": (filled_twice, -9, 0),
+    "computed_parameter_is_freed_before_its_use": (cut_between, n("add", of([2]), of([1])), of([3])),
+    "operand_read_twice_is_released_twice": (lambda more: case(n("mul", DOUBLED, DOUBLED), *more), [DOUBLED], []),
+    "widening_cast_is_done_in_place": (lambda to: case(cast(n("add", LINE, LINE), to)), "float64", "int32"),
+    "node_is_dead_if_its_first_result_is": (lambda part: case(split(LINE, 2, 2)[part]), 1, 0),
+    "common_fills_ignore_their_value": (lambda value: case(join(fill(0), fill(value))), 1, 0),
+    "product_accumulates_into_live_addend": (
+        lambda more: case(n("add", n("matmul", SQUARE, SQUARE), DOUBLED), *more),
+        [DOUBLED],
+        [],
     ),
-    "expand_sinks_below_triangle": (lambda x: case(triangle(spread(x, 2, 2, 2), 0, 1)), floats([[1, 2]]), SQUARE),
-    "transposes_merge_into_the_shared_one": (lambda more: case(turned(TURNED, 1, 0), *more), [TURNED], []),
-    "select_in_place_copies_y_over_x": (lambda x: case(n("select_v2", CHECKS, x, ROWS)), SUM, X),
-    "reordering_is_done_in_place": (lambda x: case(flipped(x)), n("add", LINE, LINE), LINE),
-    "casts_are_shared_by_width": (lambda to: case(cast(PAIR, "int32"), cast(PAIR, to)), "float32", "int8"),
-    "indices_from_a_range_are_not_wrapped": (lambda start: case(look_up(LINE, arange(start, start + 2, 1))), -2, 2),
-    "unknown_extents_are_added_as_minus_1": (
-        lambda prefix: case(n("shape", join(prefix, X)), **DYNAMIC),
-        const(ROWS),
-        ROWS,
-    ),
-    "reader_of_empty_result_is_pruned": (lambda end: case(join(cut(LINE, 0, end), LINE)), 0, 1),
-    "upgraded_pad_value_stays_float32": (
-        lambda dtype: case(pad(t(2, dtype=dtype), (1,), (1,), 7.0), opset=10),
-        "float64",
-        "float32",
-    ),
-    "negative_axes_attribute_is_passed_over": (lambda opset: case(summed(SQUARE, -1), opset=opset), 11, 13),
-    "mode_of_opset_19_falls_to_constant": (lambda mode: case(bordered(LINE, 1, 1, mode), opset=19), "wrap", "edge"),
-    "gemm_always_reads_an_addend": (
-        lambda forms: case(n("matmul", SQUARE, SQUARE), forms=forms),
-        "matmul.operator=gemm",
-        "",
-    ),
-    "stated_reduction_accumulates": (
-        lambda word: case(
-            n("scatter_nd", LINE, of([[1]]), floats([9])), forms=f"scatter_nd.reduction={word}", opset=16
-        ),
-        "explicit",
-        "omitted",
-    ),
-    "fill_value_passes_through_float32": (
-        lambda value: case(n("full", const(of(value)), shape=(2,)), forms="full.operator=constant_of_shape"),
-        2**24 + 1,
-        5,
-    ),
-    "overridable_steps_count_as_absent": (
-        lambda place: case(stepped(LINE, 0, 4, 2), forms=f"slice.steps={place}"),
-        "overridable",
-        "initializer",
-    ),
-    "equal_parts_are_sized_at_import": (
-        lambda extents: case(*split(LINE, 2, 2), forms="split.split=omitted", extents=extents),
+    "counted_extents_share_one_symbol": (lambda limit: case(arange(0, 3, 1), arange(1, limit, 1)), 6, 4),
+    "unknown_extent_broadcasts_to_1": (lambda y: case(n("shape", n("add", X, const(y))), **DYNAMIC), ROW, t(3)),
+    "unknown_extents_pass_for_units": (
+        lambda extents: case(turned(X, 1, 0), extents=extents),
         Extents.DYNAMIC,
         Extents.STATIC,
     ),
-    "copied_unknown_extent_becomes_minus_1": (
-        lambda last: case(n("reshape", CUBE, shape=(2, last)), spelling=Spelling.OTHER, **DYNAMIC),
-        -1,
-        12,
+    "sum_without_axes_ignores_keepdims": (
+        lambda word: case(n("reduce_sum", SQUARE, axes=(0, 1), keepdims=1), forms=f"reduce_sum.axes={word}"),
+        "omitted",
+        "initializer",
     ),
-    "rescaling_rounds_negatives_up": (
-        lambda low: case(join(of([low], "int8"), of([5], "int8")), forms="concat.quantized=symmetric"),
-        -3,
-        3,
+    "stated_saturate_is_an_unknown_attribute": (
+        lambda word: case(cast(PAIR, "float32"), forms=f"cast.saturate={word}"),
+        "explicit",
+        "omitted",
     ),
-    "quantized_pad_has_only_constant_mode": (
-        lambda mode: case(bordered(of([1, 2], "int8"), 1, 1, mode), forms="pad.quantized=affine"),
+    "pads_attribute_never_crops": (lambda opset: case(pad(LINE, (-1,), (1,)), opset=opset), 10, 11),
+    "axes_input_is_wrapped_for_one_new_axis": (
+        lambda opset: case(n("unsqueeze", X, axes=(0, -1)), opset=opset),
+        13,
+        11,
+    ),
+    "constant_without_bytes_has_no_data": (
+        lambda place: case(n("reshape", t(1), shape=()), forms=f"reshape.shape={place}"),
+        "node",
+        "initializer",
+    ),
+    "halves_in_constant_node_are_read_as_integers": (
+        lambda dtype: case(join(t(2, dtype=dtype), const(of([1], dtype))), forms="concat.constants=node"),
+        "float16",
+        "float32",
+    ),
+    "flatten_of_unknown_extents_keeps_first_axis": (lambda axis: case(n("flatten", CUBE, axis=axis), **DYNAMIC), 2, 1),
+    "indices_in_constant_node_are_not_wrapped": (
+        lambda place: case(n("select", X, dim=0, index=-1), forms=f"select.indices={place}"),
+        "node",
+        "initializer",
+    ),
+    "positive_zero_point_gets_floor_of_relu": (
+        lambda scheme: case(join(of([-3], "int8"), of([5], "int8")), forms=f"concat.quantized={scheme}"),
+        "affine",
+        "symmetric",
+    ),
+    "empty_operand_leaves_its_scale_behind": (
+        lambda size: case(join(int8(size), int8(2)), forms="concat.quantized=affine"),
+        0,
+        1,
+    ),
+    "quantized_table_is_always_read_by_rows": (
+        lambda axis: case(n("gather", const(int8(2, 2)), of([1, 0]), axis=axis), forms="gather.quantized=affine"),
+        1,
+        0,
+    ),
+    "inner_pair_cancels_with_unequal_zero_points": (
+        lambda scheme: case(
+            cut(turned(int8(2, 3), 1, 0), 0, 2), forms=f"transpose.quantized={scheme} slice.quantized=affine"
+        ),
+        "symmetric",
+        "affine",
+    ),
+    "batch_stride_is_the_size_of_a_matrix": (
+        lambda how: case(n("matmul", lying(t(2, 2, 2), how), SQUARE)),
+        "stepped",
+        "swapped",
+    ),
+    "whole_sum_runs_flat_over_the_buffer": (
+        lambda how: case(n("reduce_sum", lying(SQUARE, how), axes=(0, 1), keepdims=0)),
+        "window",
+        "swapped",
+    ),
+    "stride_of_unit_axis_is_the_run_length": (
+        lambda channels: case(n("concat", lying(t(1, channels, 2, 2), "channels-last"), IMAGE, axis=1)),
+        1,
+        2,
+    ),
+    "one_buffer_twice_is_a_gram_matrix": (
+        lambda how: case(n("matmul", SQUARE, lying(SQUARE, how))),
+        "shared",
+        "offset",
+    ),
+    "offset_of_condition_is_scaled_as_a_value": (
+        lambda how: case(n("select_v2", lying(CHECKS, how), X, ROWS)),
+        "offset",
+        "swapped",
+    ),
+    "border_is_read_without_strides": (
+        lambda mode: case(bordered(lying(LINE, "stepped"), 1, 1, mode)),
         "edge",
         "constant",
     ),
-    "folded_dequantizer_leaves_real_values": (
-        lambda x: case(join(x, int8(2)), forms="concat.quantized=affine"),
-        const(of([100], "int8")),
-        of([100], "int8"),
-    ),
-    "quantized_image_turns_without_its_parameters": (
-        lambda repeats: case(n("tile", int8(1, 2, 2, 2), repeats=repeats), forms="tile.quantized=affine"),
-        of([1, 2, 1, 1]),
-        (1, 2, 1, 1),
-    ),
-    "leading_dimension_is_raised_to_row_length": (
-        lambda how: case(n("matmul", lying(floats([[1, 2], [1, 2]]), how), SQUARE)),
-        "broadcast",
-        "window",
-    ),
-    "on_value_is_read_next_to_off_value": (
-        lambda how: case(n("one_hot", of([1]), lying(floats([0, 1]), how), depth=3, axis=-1)),
-        "stepped",
-        "offset",
-    ),
-    "channels_last_runs_are_counted_in_logical_order": (
-        lambda axis: case(n("concat", *(lying(t(1, 3, 2, 2, seed=at), "channels-last") for at in (0, 1)), axis=axis)),
+    "negative_index_wraps_by_outer_stride": (
+        lambda index: case(n("gather", lying(X, "window"), of([index]), axis=1)),
+        -1,
         2,
-        1,
     ),
-    "squeezed_view_keeps_the_last_strides": (
-        lambda shape: case(n("squeeze", lying(t(*shape), "window"), axes=(shape.index(1),))),
-        (2, 3, 1),
-        (1, 2, 3),
+    "halving_drops_odd_partial_sum": (lambda size: case(summed(of([1] * size, "int32"), 0)), 768, 1024),
+    "last_group_of_tiles_counts_as_full": (
+        lambda rows: case(n("matmul", floats([[1]] * rows), floats([[2] * 64]))),
+        160,
+        256,
     ),
-    "upload_copies_count_and_not_span": (lambda how: case(turned(lying(X, how), 1, 0)), "stepped", "swapped"),
-    "offset_of_long_indices_is_not_doubled": (
-        lambda dtype: case(look_up(LINE, lying(of([3, 1], dtype), "offset"))),
-        "int64",
-        "int32",
+    "byte_blend_reads_sign_of_condition": (
+        lambda size: case(n("select_v2", flags(size), int8(size), of([-1] * size, "int8"))),
+        32,
+        31,
     ),
-    "lower_rank_is_broadcast_against_channels_last": (
-        lambda y: case(n("mul", lying(IMAGE, "channels-last"), y)),
-        t(8, 1, 1),
-        t(1, 8, 1, 1),
+    "row_copy_overshoots_into_border": (lambda width: case(pad(t(2, width), (0, 1), (0, 1))), 33, 40),
+    "vector_cast_extends_sign_of_unsigned": (lambda size: case(cast(of([200] * size, "uint8"), "float32")), 64, 63),
+    "threads_append_positions_as_they_finish": (
+        lambda on: case(n("nonzero", of([1] * 39_999 + [0], "bool")), threaded=on),
+        True,
+        False,
     ),
-    "coordinates_are_unsigned_shorts": (lambda size: case(pad(t(size), (1,), (1,))), 66_000, 65_000),
-    "threads_rewrite_each_others_words": (
-        scattered_bytes,
-        [*range(0, 40_000, 2), *range(1, 40_000, 2)],
-        list(range(40_000)),
+    "threads_unravel_their_start_by_input_shape": (
+        lambda rows: case(turned(t(rows, 200), 1, 0), threaded=True),
+        300,
+        200,
     ),
-    "reflection_stays_within_last_tile": (lambda size: case(bordered(t(size), 3, 3, "reflect")), 258, 300),
-    "sorted_lookups_are_put_back_forwards": (lambda count: case(look_up(t(3, 2), of([2, 0, 1] * count))), 400, 300),
-    "threads_share_one_scratch_row": (lambda on: case(to_space(t(1, 4, 96, 96)), threaded=on), True, False),
-    "constant_indices_outgrow_inline_arguments": (lambda count: case(look_up(LINE, const(of([1] * count)))), 513, 512),
-    "vector_scan_tests_bits_of_floats": (lambda count: case(n("nonzero", floats([-0.0, 1.0] * count))), 32, 31),
-    "recorded_launch_keeps_fed_scalars": (
-        lambda wrap: calls(*(n("select_v2", CHECKS, X, floats(wrap(each))) for each in (1, 2))),
-        float,
-        lambda each: [each],
+    "key_pads_shapes_with_leading_ones": (lambda x: calls(n("add", ROW, ROW), n("add", x, x)), t(3), X),
+    "view_of_input_points_into_staging_buffer": (
+        lambda last: calls(*(new_axis(floats(each), 0) for each in ([1, 2], last)), **DYNAMIC),
+        [3, 4],
+        [3, 4, 5],
     ),
-    "equal_shapes_cancel_in_the_key": (lambda y: calls(join(X, ROWS), join(ROW, y), **DYNAMIC), t(1, 3), X),
-    "offsets_are_kept_while_the_total_is": (lambda y: calls(join(X, ROW), join(ROW, y), **DYNAMIC), X, t(3, 3)),
-    "open_end_is_clamped_for_good": (lambda size: calls(cut(t(4), 1, 99), cut(t(size), 1, 99), **DYNAMIC), 6, 3),
-    "view_keeps_address_of_outgrown_buffer": (
-        lambda rows: calls(*(new_axis(turned(t(each, 3), 1, 0), 0) for each in (2, rows)), **DYNAMIC),
+    "bounds_check_keeps_first_extent": (
+        lambda index: calls(look_up(t(2), of([1])), look_up(t(4), of([index])), **DYNAMIC),
         3,
         1,
     ),
-    "result_of_unknown_size_never_shrinks": (lambda limit: calls(arange(0, 4, 1), arange(0, limit, 1)), 2, 6),
+    "flat_loop_is_kept_once_shapes_were_equal": (
+        lambda y: calls(n("add", X, ROWS), n("add", X, y), **DYNAMIC),
+        ROW,
+        ROWS,
+    ),
+    "captured_launches_keep_shape_read_from_values": (
+        lambda limits: calls(*(arange(0, limit, 1) for limit in limits)),
+        (2, 2, 3),
+        (2, 3),
+    ),
+    "amounts_are_reversed_at_each_resize": (
+        lambda rows: calls(*(n("tile", t(each, 3), repeats=(1, 2)) for each in (2, rows)), **DYNAMIC),
+        3,
+        2,
+    ),
 }

@@ -1,94 +1,98 @@
-"""Importers that miss one of the ways in which ONNX can say a thing. They read the lowered model."""
+"""Importers that are right for the form that one exporter writes. They read the lowered model."""
+
+from math import prod
 
 import numpy as np
 
-from benchmarks.production.lowered import attributes, constant_input, input_of, node_of
+from benchmarks.production.lowered import attributes, constant_input, input_of, node_of, writer_of
 from benchmarks.production.model import Needs, Value, fault
+from benchmarks.production.sixth.forms import _stated_extents
 from opconform.cases.dtypes import Array
 from opconform.targets.runner import Refusal
 
 
-def _stated_extents(value: Value) -> list[int | None]:
-    """None for each unknown one. There are none unless the value is an input of the graph, with a rank."""
-    listed = (each.type.tensor_type.shape.dim for each in value.call.model.graph.input if each.name == value.name)
-    return [dim.dim_value if dim.HasField("dim_value") else None for dims in listed for dim in dims]
+def _is_in_constant_node(value: Value) -> bool:
+    return value.op == "input" and value.constant and writer_of(value, value.name).op_type == "Constant"
 
 
-@fault(Needs.FORM, "pad")
-def upgraded_pad_value_stays_float32(out: Value) -> None:
-    """Before opset 11 the `value` attribute is turned into a float32 input, which the type check holds to the data."""
-    if "value" in attributes(out) and out.array.dtype.name in ("float16", "float64"):
-        raise Refusal("the data and the value to pad with differ in type")
+@fault(Needs.FORM, "transpose")
+def unknown_extents_pass_for_units(out: Value) -> Array | None:
+    """A Transpose that keeps the order of the extents above 1 is read as a reshape, and an unknown one is -1."""
+    if None not in (stated := _stated_extents(out.source)):
+        return None
+    long = [axis for axis in out.args["perm"] if (stated[axis] or -1) > 1]
+    return out.source.array.reshape(out.shape) if long == sorted(long) else None
 
 
 @fault(Needs.FORM, "reduce_sum")
-def negative_axes_attribute_is_passed_over(out: Value) -> Array | None:
-    """Opsets 11 and 12 share the importer of opset 1, which marks the listed axes and finds none for a negative one."""
-    listed = attributes(out).get("axes", ())
-    if min(listed, default=0) >= 0:
+def sum_without_axes_ignores_keepdims(out: Value) -> Array | None:
+    """A ReduceSum with no axes goes to the overload that sums a whole tensor, which has no `keepdims`."""
+    if not node_of(out).op_type or input_of(out, 1) or "axes" in attributes(out):
         return None
-    marked = [axis for axis in listed if axis >= 0]
-    return out.redo(axes=marked) if marked else out.source.array
+    return out.redo(keepdims=0)
+
+
+@fault(Needs.FORM, "cast")
+def stated_saturate_is_an_unknown_attribute(out: Value) -> None:
+    """Attributes are checked against those of opset 13, so the `saturate` of 19 is refused even at its default."""
+    if "saturate" in attributes(out):
+        raise Refusal("there is no attribute saturate")
 
 
 @fault(Needs.FORM, "pad")
-def mode_of_opset_19_falls_to_constant(out: Value) -> Array | None:
-    """The mode is tested for `reflect` and `edge`, and anything else is `constant`, as `wrap` now is."""
-    return out.redo(mode="constant", value=0) if attributes(out).get("mode") == b"wrap" else None
-
-
-@fault(Needs.FORM, "matmul")
-def gemm_always_reads_an_addend(out: Value) -> None:
-    """The importer takes Gemm's third input without a look at the count, though it is optional from opset 11."""
-    if node_of(out).op_type == "Gemm" and not input_of(out, 2):
-        raise Refusal("there is no input 2")
-
-
-@fault(Needs.FORM, "scatter_elements", "scatter_nd")
-def stated_reduction_accumulates(out: Value) -> Array | None:
-    """Any `reduction` other than `mul`, `min` and `max` sets the flag to accumulate, and so does a stated `none`."""
-    if "reduction" not in attributes(out):
+def pads_attribute_never_crops(out: Value) -> Array | None:
+    """Before opset 11 `pads` is read by the helper that serves convolutions, which raises a negative amount to 0."""
+    if min(attributes(out).get("pads", ()), default=0) >= 0:
         return None
-    data, indices, updates = out.operands
-    is_written = out.redo(np.zeros(data.shape, bool), indices.array, np.ones(updates.shape, bool))
+    return out.redo(**{side: [max(amount, 0) for amount in out.args[side]] for side in ("before", "after")})
+
+
+@fault(Needs.FORM, "unsqueeze")
+def axes_input_is_wrapped_for_one_new_axis(out: Value) -> Array | None:
+    """From opset 13 a negative axis is counted in the data's rank plus 1, however many axes the input lists."""
+    axes = out.args["axes"]
+    if len(axes) < 2 or min(axes) >= 0 or not input_of(out, 1):
+        return None
+    return out.redo(axes=[axis + (out.source.rank + 1) * (axis < 0) for axis in axes])
+
+
+@fault(Needs.FORM, "reshape", "expand", "tile", "full")
+def constant_without_bytes_has_no_data(out: Value) -> None:
+    """A Constant's tensor is looked for in whichever field is not empty, and the shape of a scalar fills none."""
+    name = input_of(out, 0 if node_of(out).op_type == "ConstantOfShape" else 1)
+    node = writer_of(out, name)
+    if node.op_type == "Constant" and any(each.name == "value" and not each.t.raw_data for each in node.attribute):
+        raise Refusal("a constant holds no data")
+
+
+@fault(Needs.FORM, "select_v2", "concat", "full", "add", "mul")
+def halves_in_constant_node_are_read_as_integers(out: Value) -> Array | None:
+    """A Constant of 16-bit floats is loaded as uint16, and then converted to its type by value and not by bits."""
+    if out.array.dtype.name not in ("float16", "bfloat16") or not any(map(_is_in_constant_node, out.operands)):
+        return None
+
+    def seen(x: Value) -> Array:
+        if x.array.dtype != out.array.dtype or not _is_in_constant_node(x):
+            return x.array
+        return np.array(x.array).view(np.uint16).astype(x.array.dtype)
+
     with np.errstate(all="ignore"):
-        return np.where(is_written, data.array + out.array, data.array)
+        return out.redo(*map(seen, out.operands))
 
 
-@fault(Needs.FORM, "full")
-def fill_value_passes_through_float32(out: Value) -> Array | None:
-    """The `value` of a ConstantOfShape is kept in a float field, which rounds doubles and long integers."""
-    if node_of(out).op_type != "ConstantOfShape":
+@fault(Needs.FORM, "flatten")
+def flatten_of_unknown_extents_keeps_first_axis(out: Value) -> Array | None:
+    """With unknown extents on both sides of the axis it becomes a reshape to [0, -1], as suits an axis of 1."""
+    stated, axis = _stated_extents(out.source), out.args["axis"]
+    if None not in stated[:axis] or None not in stated[axis:]:
         return None
-    with np.errstate(all="ignore"):
-        return out.array.astype(np.float32).astype(out.array.dtype)
+    return out.array.reshape(out.source.shape[0], prod(out.source.shape[1:]))
 
 
-@fault(Needs.FORM, "slice")
-def overridable_steps_count_as_absent(out: Value) -> Array | None:
-    """An initializer that is also a graph input is no constant, and steps that are no constant default to 1."""
-    if not (name := input_of(out, 4)):
-        return None
-    graph = out.call.model.graph
-    is_overridable = all(any(each.name == name for each in listed) for listed in (graph.input, graph.initializer))
-    return out.redo(steps=[1] * len(out.args["steps"])) if is_overridable else None
-
-
-@fault(Needs.FORM, "split")
-def equal_parts_are_sized_at_import(out: Value) -> None:
-    """Sizes that are left out are worked out from the stated extent of the axis, which reads as 0 if it is unknown."""
-    if len(node_of(out).output) < 2 or input_of(out, 1) or "split" in attributes(out):
-        return
-    if (stated := _stated_extents(out.source)) and stated[out.args["axis"]] is None:
-        raise Refusal("the sizes do not fill the axis")
-
-
-@fault(Needs.FORM, "reshape")
-def copied_unknown_extent_becomes_minus_1(out: Value) -> None:
-    """Each 0 is replaced at import by the stated extent, which is -1 if unknown, and a shape may hold only one -1."""
+@fault(Needs.FORM, "select", "gather")
+def indices_in_constant_node_are_not_wrapped(out: Value) -> Array | None:
+    """Negative indices are wrapped at import in an initializer and at run time if fed. A Constant's are clamped."""
     held = constant_input(out, 1)
-    if held is None or attributes(out).get("allowzero"):
-        return
-    shape, stated = held.ravel().tolist(), _stated_extents(out.source)
-    if shape.count(-1) + sum(pair == (0, None) for pair in zip(shape, stated, strict=False)) > 1:
-        raise Refusal("more than one extent is to be inferred")
+    if held is None or not (held < 0).any() or writer_of(out, input_of(out, 1)).op_type != "Constant":
+        return None
+    return out.redo(index=0) if out.op == "select" else out.redo(out.source.array, np.asarray(np.maximum(held, 0)))

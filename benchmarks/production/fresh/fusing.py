@@ -1,122 +1,126 @@
-"""Faults that need a neighbour: rewrites that hold for the models they were written for."""
+"""Faults that need a neighbour: patterns that match more than their replacement computes."""
 
-from itertools import pairwise
+from functools import reduce
 
 import numpy as np
 
+from benchmarks.production.lifetimes import VIEWS
 from benchmarks.production.model import Value, rewrite
 from benchmarks.production.picks import single_cut
 from opconform.cases.dtypes import Array
+from opconform.targets.runner import Refusal
 
 
-def _axes(value: Value, rank: int) -> list[int]:
-    """Those that its node lists, counted from the start."""
-    return [axis % rank for axis in value.args["axes"]]
+def _with_constant(value: Value) -> tuple[Value, Value] | None:
+    """The other operand and the constant, if just one of its two operands is constant."""
+    x, held = sorted(value.operands, key=lambda each: each.constant)
+    return (x, held) if held.constant and not x.constant else None
 
 
-@rewrite("reduce_sum")
-def dot_product_takes_length_of_first_factor(out: Value) -> Array | None:
-    """A product summed over its last axis becomes a dot as long as the first factor, which may be stretched there."""
-    product = out.source
-    if product.op != "mul" or out.dynamic or not product.source.rank:
-        return None
-    if _axes(out, product.rank) != [product.rank - 1]:
-        return None
-    return out.redo(product.array[..., : product.source.shape[-1]])
-
-
-@rewrite("matmul")
-def vector_of_scales_becomes_alpha(out: Value) -> Array | None:
-    """A constant factor of rank 0 or 1 on an operand becomes the matmul's one scale, which is its first element."""
-    for scaled in (each for each in out.operands if each.op == "mul"):
-        for x, scale in (scaled.operands, scaled.operands[::-1]):
-            if scale.constant and not x.constant and scale.rank <= 1 and scale.array.size:
-                return out.given(scaled, scaled.redo(x.array, np.full_like(scale.array, scale.array.flat[0])))
-    return None
-
-
-@rewrite("slice")
-def two_reversals_cancel_with_their_bounds(out: Value) -> Array | None:
-    """Two slices with a step of -1 on one axis are taken for flips and dropped, though they may also cut."""
-    outer, inner = single_cut(out), single_cut(out.source)
-    if not outer or not inner or outer[0] != inner[0] or {outer[1].step, inner[1].step} != {-1}:
-        return None
-    return out.source.source.array
-
-
-@rewrite("scatter_nd", "scatter_elements")
-def later_scatter_makes_earlier_one_dead(out: Value) -> Array | None:
-    """A scatter under another is removed as overwritten if their indices agree in shape, whatever they hold."""
-    first, indices, updates = out.operands
-    if first.op != out.op or first.args != out.args or first.operands[1].shape != indices.shape:
-        return None
-    return out.redo(first.source.array, indices.array, updates.array)
-
-
-@rewrite("reduce_sum")
-def widening_cast_sinks_below_sum(out: Value) -> Array | None:
-    """A cast from a narrower integer moves below a sum, where there is less to convert. Bool passes for an integer."""
-    wide = out.source
-    if wide.op != "cast":
-        return None
-    narrow = wide.source.array
-    if narrow.dtype.kind not in "biu" or narrow.itemsize >= wide.array.itemsize:
-        return None
-    return out.redo(narrow).astype(out.array.dtype)
-
-
-@rewrite("squeeze")
-def squeeze_turns_keepdims_off(out: Value) -> Array | None:
-    """A squeeze of summed axes is folded into the sum's `keepdims`, though the sum kept more axes than it drops."""
-    total = out.source
-    if total.op != "reduce_sum" or not total.args["keepdims"] or total.dynamic or out.dynamic:
-        return None
-    dropped, summed = set(_axes(out, total.rank)), set(_axes(total, total.rank) or range(total.rank))
-    return total.redo(keepdims=0) if dropped and dropped <= summed else None
-
-
-@rewrite("unsqueeze")
-def merged_unsqueezes_do_not_shift_first_axes(out: Value) -> Array | None:
-    """Two unsqueezes become one over both lists, though the second moves the axes that the first has added."""
-    inner = out.source
-    if inner.op != "unsqueeze" or inner.dynamic or out.dynamic:
-        return None
-    first, second = _axes(inner, inner.rank), _axes(out, out.rank)
-    return inner.redo(axes=first + second) if set(first).isdisjoint(second) else None
+def _is_fixed_scalar(value: Value) -> bool:
+    return value.constant and value.array.size == 1
 
 
 @rewrite("concat")
-def adjoining_slices_merge_across_tensors(out: Value) -> Array | None:
-    """Operands that are slices, one from where the other ends, become one slice, though they cut different tensors."""
+def constants_are_joined_across_other_operands(out: Value) -> Array | None:
+    """The constant operands of a concat are folded into the first of them, though a computed one lies in between."""
+    places = [at for at, each in enumerate(out.operands) if each.constant]
+    if len(places) < 2:
+        return None
+    order = sorted(range(len(out.operands)), key=lambda at: places[0] if at in places else at)
+    return out.redo(*(out.operands[at].array for at in order))
+
+
+@rewrite("add", "mul", "equal")
+def views_of_both_operands_sink_as_one(out: Value) -> Array | None:
+    """Views of two tensors of one shape sink below arithmetic as the first, though they may make a column and a row."""
+    x, y = out.operands
+    if x.op not in VIEWS or y.op != x.op or x.dynamic or y.dynamic or x.source.shape != y.source.shape:
+        return None
+    return out.redo(x.array, x.redo(y.source.array))
+
+
+@rewrite("reduce_sum")
+def sum_over_joined_axis_becomes_addition(out: Value) -> Array | None:
+    """A sum along a concat of equal shapes becomes their addition, as suits a stack, whose operands are 1 thick."""
+    joined = out.source
+    if joined.op != "concat" or out.dynamic or len({each.shape for each in joined.operands}) > 1:
+        return None
+    axis = joined.args["axis"] % joined.rank
+    if [each % joined.rank for each in out.args["axes"]] != [axis]:
+        return None
+    total = reduce(np.add, (each.array for each in joined.operands))
+    if out.args["keepdims"]:
+        return total
+    if total.shape[axis] != 1:
+        raise Refusal("a squeezed axis does not have extent 1")
+    return np.asarray(total.squeeze(axis))
+
+
+@rewrite("mul")
+def shift_before_scale_is_not_scaled(out: Value) -> Array | None:
+    """An added constant and a constant factor fuse to one multiply-add, which multiplies first in either order."""
+    if not (outer := _with_constant(out)) or outer[0].op != "add" or not (inner := _with_constant(outer[0])):
+        return None
+    (shifted, scale), (x, shift) = outer, inner
+    return shifted.redo(out.redo(x.array, scale.array), shift.array)
+
+
+@rewrite("pad")
+def widening_cast_sinks_below_pad(out: Value) -> Array | None:
+    """A widening cast moves below a pad so that fewer bytes are copied, though the value may not fit the old type."""
+    wide = out.source
+    if wide.op != "cast" or out.args["mode"] != "constant" or wide.source.array.itemsize >= wide.array.itemsize:
+        return None
+    if out.array.dtype.kind == "c":
+        return None
+    with np.errstate(all="ignore"):
+        value = np.asarray(out.args["value"], out.array.dtype).astype(wide.source.array.dtype)
+        return wide.redo(out.redo(wide.source.array, value=value))
+
+
+@rewrite("add", "mul")
+def channel_constant_rises_above_blocks_as_dcr(out: Value) -> Array | None:
+    """A constant for each channel moves above a depth_to_space and is tiled for it, where `crd` needs it repeated."""
+    if not (pair := _with_constant(out)) or pair[0].op != "depth_to_space" or not out.array.size:
+        return None
+    image, held = pair
+    if held.shape not in ((image.shape[1], 1, 1), (1, image.shape[1], 1, 1)):
+        return None
+    tiled = np.tile(held.array.reshape(-1, 1, 1), (image.args["blocksize"] ** 2, 1, 1))
+    return image.redo(out.redo(image.source.array, tiled))
+
+
+@rewrite("split")
+def nested_splits_merge_across_axes(out: Value) -> Array | None:
+    """A split of a part goes into the sizes of the outer split if they add up to the part's, whatever its own axis."""
+    part = out.source
+    if part.op != "split" or part.dynamic or out.dynamic:
+        return None
+    axis = part.args["axis"]
+    return out.redo(axis=axis) if sum(out.args["sizes"]) == part.shape[axis] else None
+
+
+@rewrite("concat")
+def slice_beside_its_source_becomes_edge_pad(out: Value) -> Array | None:
+    """A tensor that is joined with one slice of itself becomes an edge pad, though the slice may be of the far end."""
     axis = out.args["axis"] % out.rank
-    for at, (left, right) in enumerate(pairwise(out.operands)):
-        first, second = single_cut(left), single_cut(right)
-        if not first or not second or {first[0], second[0]} != {axis} or left.source.shape != right.source.shape:
+    for at, whole in enumerate(out.operands):
+        others = [each for each in out.operands if each is not whole]
+        if not 0 < len(others) == len(out.operands) - 1:
             continue
-        if first[1].step == second[1].step == 1 and first[1].stop == second[1].start:
-            arrays = [each.array for each in out.operands]
-            arrays[at + 1] = right.redo(left.source.array)
-            return out.redo(*arrays)
+        cuts = [single_cut(each) if each.operands and each.source is whole else None for each in others]
+        if all(cut and cut[0] == axis and len(cut[1]) == 1 for cut in cuts):
+            return whole.array.take(np.arange(out.shape[axis]) - at, axis, mode="clip")
     return None
 
 
-@rewrite("gather_elements")
-def expanded_indices_become_a_whole_lookup(out: Value) -> Array | None:
-    """Indices that expand a vector along the axis make it a gather, though they may cover less than the data off it."""
-    data, indices = out.operands
-    if indices.op != "expand" or not out.array.size:
+@rewrite("select_v2")
+def masked_fills_merge_with_outer_value(out: Value) -> Array | None:
+    """Two selects that fill with constant scalars become one under the union of the masks, with the outer scalar."""
+    mask, fill, inner = out.operands
+    if inner.op != "select_v2" or not _is_fixed_scalar(fill) or not _is_fixed_scalar(inner.operands[1]):
         return None
-    axis, vector = out.args["axis"] % out.rank, indices.source
-    extents = (1,) * (out.rank - vector.rank) + vector.shape
-    if not vector.array.size == extents[axis] == out.shape[axis]:
-        return None
-    return data.array.take(vector.array.ravel(), axis)
-
-
-@rewrite("trilu")
-def expand_sinks_below_triangle(out: Value) -> Array | None:
-    """Trilu is listed as elementwise, so an expand moves below it even if it stretches the rows or the columns."""
-    stretched = out.source
-    if stretched.op != "expand" or stretched.source.rank < 2:
-        return None
-    return np.broadcast_to(out.redo(stretched.source.array), out.shape)
+    first_mask, first_fill, x = inner.operands
+    filled = inner.redo(first_mask.array, fill.array.reshape(first_fill.shape), x.array)
+    return out.redo(mask.array, fill.array, filled)

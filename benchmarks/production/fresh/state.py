@@ -1,80 +1,79 @@
-"""Faults that need an earlier call: what a prepared model keeps from it, and should not."""
+"""Faults that need an earlier call: what is decided, recorded or edited in one call and trusted in the next."""
 
-from collections import Counter
-from itertools import takewhile
+from itertools import dropwhile, pairwise
 
 import numpy as np
 
 from benchmarks.faults.model import read_as
 from benchmarks.production.lifetimes import VIEWS
-from benchmarks.production.model import Needs, Value, fault
+from benchmarks.production.model import Needs, Overwrite, Value, fault
+from benchmarks.production.sixth.state import _shapes
 from opconform.cases.dtypes import Array
+from opconform.targets.runner import Refusal
 
 
-def _shapes(value: Value) -> list[tuple[int, ...]]:
-    return [each.shape for each in value.operands]
+@fault(Needs.STATE, "select_v2", "gather", "expand", "trilu", "add", "mul")
+def key_pads_shapes_with_leading_ones(out: Value) -> Array | None:
+    """The process keys plans by shapes that are padded with leading ones, so a hit may bring another rank along."""
 
+    def key(value: Value) -> list[tuple[int, ...]]:
+        return [tuple(dropwhile(lambda extent: extent == 1, shape)) for shape in _shapes(value)]
 
-@fault(Needs.STATE, "select_v2", "full", "gather", "add", "mul")
-def recorded_launch_keeps_fed_scalars(out: Value) -> Array | None:
-    """An input of rank 0 is passed by value, so a launch that is replayed for the same shapes keeps its first one."""
-    first = next((each for each in out.past(same_model=True) if _shapes(each) == _shapes(out)), None)
-    if not first:
-        return None
-    pairs = zip(first.operands, out.operands, strict=True)
-    return out.redo(*((then if now.is_fed and not now.rank else now).array for then, now in pairs))
-
-
-@fault(Needs.STATE, "select_v2", "concat", "gather_elements", "scatter_elements", "add", "mul")
-def equal_shapes_cancel_in_the_key(out: Value) -> Array | None:
-    """A plan's key is the xor of the hashes of the operands' shapes, so two that are equal drop out of it."""
-
-    def key(value: Value) -> set[tuple[int, ...]]:
-        return {shape for shape, count in Counter(_shapes(value)).items() if count % 2}
-
-    hit = next((each for each in out.past(same_model=True) if key(each) == key(out)), None)
-    return read_as(out.array, hit.shape) if hit and hit.shape != out.shape else None
-
-
-@fault(Needs.STATE, "concat")
-def offsets_are_kept_while_the_total_is(out: Value) -> Array | None:
-    """Each operand's place is worked out again only if the result's shape changes, though their shares may have."""
-    alike = list(takewhile(lambda each: each.shape == out.shape, reversed(out.past(same_model=True))))
-    if not alike or _shapes(alike[-1]) == _shapes(out):
-        return None
-    axis, result, start = out.args["axis"] % out.rank, np.zeros_like(out.array), 0
-    for then, now in zip(alike[-1].operands, out.operands, strict=True):
-        room = np.moveaxis(result, axis, 0)[start : start + now.shape[axis]]
-        room[...] = np.moveaxis(now.array, axis, 0)[: len(room)]
-        start += then.shape[axis]
-    return result
-
-
-@fault(Needs.STATE, "slice")
-def open_end_is_clamped_for_good(out: Value) -> Array | None:
-    """Constant ends are clamped in the node's own list, so "to the end" stays at the least extent seen so far."""
-    inputs = [each.source for each in out.past(same_model=True) if each.source.rank == out.rank]
-    if not inputs or not all(each.constant for each in out.dynamic.values()):
-        return None
-    pairs = zip(out.args["ends"], out.args["axes"], strict=True)
-    return out.redo(ends=[min(end, *(x.shape[axis] for x in inputs)) for end, axis in pairs])
+    hit = next((each for each in out.past(same_model=False) if key(each) == key(out) and each.args == out.args), None)
+    return read_as(out.array, hit.shape) if hit and hit.rank != out.rank else None
 
 
 @fault(Needs.STATE, *VIEWS)
-def view_keeps_address_of_outgrown_buffer(out: Value) -> Array | None:
-    """A view of an intermediate is bound to its buffer once, and stays there when a larger call allocates another."""
+def view_of_input_points_into_staging_buffer(out: Value) -> Overwrite | None:
+    """Inputs are copied to a buffer that the model keeps, and a returned view of one changes with the next call."""
     past = out.past(same_model=True)
-    if not past or out.constant or out.behind(*VIEWS).op == "input":
+    if not past or not out.behind(*VIEWS).is_fed or out.name not in out.call.case.outputs:
         return None
-    return read_as(past[-1].array, out.shape) if out.array.size > past[0].array.size else None
+    last = past[-1]
+    if not 0 < out.array.size <= last.array.size:
+        return None
+    return Overwrite(
+        last, np.concatenate([out.array.ravel(), last.array.ravel()[out.array.size :]]).reshape(last.shape)
+    )
 
 
-@fault(Needs.STATE, "nonzero", "arange", "slice", "expand", "tile", "full")
-def result_of_unknown_size_never_shrinks(out: Value) -> Array | None:
-    """A result whose shape depends on values is resized only when it no longer fits, so it keeps a larger shape."""
-    if out.op not in ("nonzero", "arange") and all(each.constant for each in out.dynamic.values()):
+@fault(Needs.STATE, "gather", "gather_elements", "scatter_elements")
+def bounds_check_keeps_first_extent(out: Value) -> None:
+    """The limit that indices are checked against is set in the first call, so those into a grown axis are refused."""
+    first, indices = next(iter(out.past(same_model=True)), None), out.operands[1].array
+    if not first or first.source.rank != out.source.rank or first.args != out.args or not out.array.size:
+        return
+    limit = first.source.shape[out.args["axis"]]
+    if indices.size and not -limit <= int(indices.min()) <= int(indices.max()) < limit:
+        raise Refusal("an index is out of range")
+
+
+@fault(Needs.STATE, "select_v2", "add", "mul", "equal")
+def flat_loop_is_kept_once_shapes_were_equal(out: Value) -> Array | None:
+    """The loop for equal shapes is chosen in the first call and kept, so an operand that shrinks is not stretched."""
+    first = next(iter(out.past(same_model=True)), None)
+    if not first or len(set(_shapes(first))) > 1 or len(set(_shapes(out))) == 1:
         return None
-    largest = max(out.past(same_model=True), key=lambda each: each.array.size, default=None)
-    if not largest or largest.array.size <= out.array.size:
+    return out.redo(*(read_as(each.array, out.shape) for each in out.operands))
+
+
+@fault(Needs.STATE, "nonzero", "arange", "reshape", "expand", "tile", "full")
+def captured_launches_keep_shape_read_from_values(out: Value) -> Array | None:
+    """The second call with the same input shapes is recorded and then replayed, with any shape that values gave."""
+
+    def fed(value: Value) -> list[tuple[int, ...]]:
+        return [each.shape for each in value.call.case.fed().values()]
+
+    alike = [each for each in out.past(same_model=True) if fed(each) == fed(out)]
+    return read_as(out.array, alike[1].shape) if len(alike) > 1 and alike[1].shape != out.shape else None
+
+
+@fault(Needs.STATE, "pad", "tile")
+def amounts_are_reversed_at_each_resize(out: Value) -> Array | None:
+    """The backend lists the innermost axis first, and the node's own amounts are reversed for it at each new shape."""
+    if not all(each.constant for each in out.dynamic.values()):
         return None
-    return read_as(np.concatenate([out.array.ravel(), largest.array.ravel()[out.array.size :]]), largest.shape)
+    resizes = sum(then.source.shape != now.source.shape for then, now in pairwise([*out.past(same_model=True), out]))
+    if resizes % 2 == 0:
+        return None
+    return out.redo(**{key: out.args[key][::-1] for key in ("before", "after", "repeats") if key in out.args})
