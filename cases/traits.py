@@ -130,12 +130,15 @@ class NodeFacts:
 
 
 def case_traits(case: Case, facts: Sequence[NodeFacts]) -> frozenset[str]:
-    return frozenset().union(*(node_traits(case, node) for node in facts))
+    nodes = [each.node for each in facts]
+    return frozenset().union(
+        _of_sources(case, nodes), _of_presentation(case, nodes), *(each.own_traits for each in facts)
+    )
 
 
 def node_traits(case: Case, facts: NodeFacts) -> frozenset[str]:
     """The traits of one node, with those of the way in which its case is presented."""
-    return facts.own_traits.union(_of_sources(case, facts.node), _of_presentation(case, facts.node))
+    return case_traits(case, [facts])
 
 
 def _of_shapes(op: Signature, facts: NodeFacts) -> Iterator[str]:
@@ -217,14 +220,15 @@ def _of_operands(op: Signature, facts: NodeFacts) -> Iterator[str]:
                 yield "extreme-index"
 
 
-def _of_sources(case: Case, node: Node) -> Iterator[str]:
+def _of_sources(case: Case, nodes: Sequence[Node]) -> Iterator[str]:
     if len(case.nodes) > 1:
         yield "graph"
-        if not shaped_by_values(case).isdisjoint(node.inputs):
+        read = {name for node in nodes for name in node.inputs}
+        if not shaped_by_values(case).isdisjoint(read):
             yield "computed-extent"
-        if not _foldable(case).isdisjoint(node.inputs):
+        if not _foldable(case).isdisjoint(read):
             yield "folded"
-    for name in node.references().values():
+    for name in (name for node in nodes for name in node.references().values()):
         yield "fed-parameter" if name in case.inputs else "computed-parameter"
 
 
@@ -283,14 +287,14 @@ def bounds_of(indices: Tensor) -> tuple[int, int]:
     return int(stored.min()), int(stored.max())
 
 
-def _of_presentation(case: Case, node: Node) -> Iterator[str]:
+def _of_presentation(case: Case, nodes: Sequence[Node]) -> Iterator[str]:
     presentation = case.presentation
     yield from (MEMORY_TRAITS[each.memory] for each in case.inputs.values() if each.is_placed)
     if case.earlier_calls:
         yield "sequence"
     if presentation.threaded:
         yield "threaded"
-    if presentation.forms and presentation.forms_of(node.op):
+    if presentation.forms and any(presentation.forms_of(node.op) for node in nodes):
         yield "other-form"
     if presentation.optimize:
         yield "optimized"

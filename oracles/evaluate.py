@@ -11,11 +11,13 @@ from opconform.cases.declaration import Declaration, InvalidInputError
 from opconform.cases.dtypes import Array, DType
 from opconform.cases.model import (
     MAX_ELEMENTS,
+    PLAIN,
     Case,
     Dialect,
     GuessedType,
     Node,
     Shape,
+    Tensor,
     TensorType,
     as_parameter,
     dtype_of,
@@ -134,7 +136,8 @@ def expect(
     rules = _rules_of(dialect, case.presentation.opset)
     if stances:
         rules = _DialectRules({**rules.stances, **stances}, rules.before, rules.after)
-    evaluation = _Evaluation(case, rules, most if values else None)
+    evaluation = Evaluation(rules, most if values else None)
+    evaluation.enter(case.inputs)
     try:
         for node in case.nodes:
             evaluation.step(node)
@@ -168,15 +171,31 @@ def _by_reference(
         raise BrokenRuleError(rule, rule.stance) from None
 
 
-class _Evaluation:
-    def __init__(self, case: Case, rules: _DialectRules, allowance: int | None) -> None:
+class Evaluation:
+    """The types and values of a graph so far. With no allowance, only small tensors get values."""
+
+    def __init__(self, rules: _DialectRules, allowance: int | None) -> None:
         self.rules, self.most, self.spent = rules, allowance, 0
-        self.types: dict[str, TensorType] = dict(case.inputs)
+        self.types: dict[str, TensorType] = {}
+        self.arrays: dict[str, Array] = {}
         self.facts: list[NodeFacts] = []
-        wanted = [(name, tensor) for name, tensor in case.inputs.items() if self._afford(name, tensor)]
-        self.arrays = {name: tensor.array() for name, tensor in wanted}
+
+    @classmethod
+    def under(cls, dialect: Dialect) -> "Evaluation":
+        return cls(_rules_of(dialect, PLAIN.opset), None)
+
+    def copy(self) -> "Evaluation":
+        other = Evaluation(self.rules, self.most)
+        other.spent, other.types, other.arrays, other.facts = self.spent, {**self.types}, {**self.arrays}, [*self.facts]
+        return other
+
+    def enter(self, inputs: Mapping[str, Tensor]) -> None:
+        self.types.update(inputs)
+        wanted = [(name, tensor) for name, tensor in inputs.items() if self._afford(name, tensor)]
+        self.arrays.update({name: tensor.array() for name, tensor in wanted})
 
     def step(self, node: Node) -> None:
+        """Raises `BrokenRuleError` for a node that is not valid."""
         op, operands, args = declaration(node.op), [self.types[name] for name in node.inputs], node.args
         try:
             args = self._resolve(node)
@@ -204,8 +223,9 @@ class _Evaluation:
         if op.result_types:
             stated = op.result_types(rules, *op.grouped(operands), **args)
             results = (stated,) if isinstance(stated, TensorType) else stated
+        elif given is None:
+            raise TooLargeError(f"{node.op} needs the values of a tensor too large to compute")
         else:
-            assert given is not None
             arrays = _by_reference(rules, op, operands, given, args)
             results = [TensorType(dtype_of(each), each.shape) for each in arrays]
         rules.require(RESULT_COUNT, len(results) == len(node.outputs))

@@ -44,7 +44,7 @@ def dtype_with_forms(choose: Choices) -> DType | None:
     return choose.pick(dtypes) if dtypes and choose.chance(0.08) else None
 
 
-def _special(choose: Choices, dtype: DType) -> Fill:
+def special_fill(choose: Choices, dtype: DType) -> Fill:
     """A fill that starts with a special value. A zero comes most often, as kernels clear memory for it."""
     return _starting_with(dtype, 0 if choose.chance(0.2) else choose.below(len(special_values(dtype))))
 
@@ -58,7 +58,7 @@ def _starting_with(dtype: DType, special: int) -> Fill:
 def scalar_of(choose: Choices, dtype: DType, *, special: bool = True) -> Scalar:
     """A value to pad with."""
     if special and choose.chance(0.5):
-        awkward: Scalar = Tensor(dtype, (), _special(choose, dtype)).numbers().item()
+        awkward: Scalar = Tensor(dtype, (), special_fill(choose, dtype)).numbers().item()
         return awkward
     value: Scalar = Tensor.of(choose.pick((0, 77, 77)), dtype).numbers().item()
     return value
@@ -115,7 +115,7 @@ def dress(choose: Choices, draft: Draft) -> Case:
 
 def _awkward_scalar(choose: Choices, dtype: DType, shape: Shape) -> Tensor:
     """A lone value, like the -inf under a mask, is often a constant, and kernels pass it in a register of any type."""
-    return Tensor(dtype, shape, _special(choose, dtype), choose.scope.constants and choose.chance(0.7))
+    return Tensor(dtype, shape, special_fill(choose, dtype), choose.scope.constants and choose.chance(0.7))
 
 
 def _is_splat(choose: Choices, given: Tensor) -> bool:

@@ -21,11 +21,12 @@ from opconform.strategies.shapes import with_extent
 
 _MOST_ELEMENTS = 20_000
 _ATTEMPTS = 4
+_LONG_RUNS = (4, 8, 11, 18)
 _MOVES: Sequence[Callable[[Array], Array]] = (np.invert, lambda held: held + 1, lambda held: held - 1, np.flip)
 
 
 def after_other_calls(choose: Choices, case: Case) -> Case | None:
-    """The case, if valid, after one to three calls that differ from it in one respect, or are refused."""
+    """The case, if valid, after calls that differ from it in one respect, or are refused. Mostly one to three."""
     if not case.fed() or not is_small_and_valid(choose, case):
         return None
     if choose.scope.constants and choose.chance(0.2):
@@ -44,7 +45,17 @@ def after_other_calls(choose: Choices, case: Case) -> Case | None:
         earlier.insert(0, _other_values(choose, case))
     if choose.chance(0.5 if change is _refused else 0.2):  # What a refusal leaves behind shows beside an older plan.
         earlier.insert(choose.position(len(earlier) + 1), _other_shapes(choose, case))
+    if change in (_other_shapes, _other_values) and choose.chance(0.12):
+        earlier += _many(choose, case, change)
     return replace(case, earlier_calls=tuple(call for call in earlier if call)) if any(earlier) else None
+
+
+def _many(choose: Choices, case: Case, change: Callable[[Choices, Case], Case | None]) -> list[Case]:
+    """Enough for a runtime to warm up, or to fill a cache. Each is made from the one before, so that they differ."""
+    calls = [case]
+    for _ in range(choose.pick(_LONG_RUNS)):
+        calls.append(change(choose, calls[-1]) or change(choose, case) or case)
+    return calls
 
 
 def is_small_and_valid(choose: Choices, case: Case) -> bool:
@@ -157,7 +168,10 @@ def _other_memory(choose: Choices, case: Case) -> Case | None:
 
 def _other_shapes(choose: Choices, case: Case) -> Case | None:
     for _ in range(_ATTEMPTS * len(case.nodes)):  # Each node's parameters may pin further extents.
-        if (other := _resized(choose, case, together=True)) and is_small_and_valid(choose, other):
+        other = _exchanged(choose, case) if choose.chance(0.15) else _resized(choose, case, together=True)
+        if other and choose.chance(0.25):
+            other = _resized(choose, other, together=choose.chance(0.5))
+        if other and other != case and is_small_and_valid(choose, other):
             return other
     return None
 
@@ -171,11 +185,24 @@ def _refused(choose: Choices, case: Case) -> Case | None:
     return broken if broken and _stance(choose, broken) is Stance.REFUSE else None
 
 
+def _resizable(case: Case) -> dict[str, Tensor]:
+    parameters = case.parameter_names()
+    return {name: tensor for name, tensor in case.fed().items() if name not in parameters and tensor.rank}
+
+
+def _exchanged(choose: Choices, case: Case) -> Case | None:
+    """Two inputs take each other's shapes, which leaves any sum or set of them as it was."""
+    fed = _resizable(case)
+    names = choose.some(list(fed), 2)
+    if len(names) < 2 or fed[names[0]].rank != fed[names[1]].rank:
+        return None
+    changed = {name: _following(fed[name], fed[name].shape, fed[other].shape) for name, other in (names, names[::-1])}
+    return replace(case, inputs={**case.inputs, **changed})
+
+
 def _resized(choose: Choices, case: Case, *, together: bool) -> Case | None:
     """One extent changed or two exchanged, in one input or in all that have those extents."""
-    parameters = case.parameter_names()
-    fed = {name: tensor for name, tensor in case.fed().items() if name not in parameters and tensor.rank}
-    if not fed:
+    if not (fed := _resizable(case)):
         return None
     first = choose.pick(list(fed))
     old = fed[first].shape

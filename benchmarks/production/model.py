@@ -114,7 +114,7 @@ class Value:
         operands = [list(arrays)] if OPS[self.op].variadic else arrays
         try:
             given = getattr(_KERNELS, self.op)(*operands, **{**self.args, **changes})
-        except ValueError as error:
+        except (ValueError, TypeError) as error:  # A mistake can hand a later node a parameter of another dtype.
             raise Refusal(str(error)) from error
         return [np.asarray(each) for each in (given if OPS[self.op].gives_list else [given])]
 

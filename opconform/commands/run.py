@@ -2,7 +2,6 @@
 
 import argparse
 import contextlib
-import gc
 import io
 import os
 import sys
@@ -11,6 +10,7 @@ from collections.abc import Sequence
 import pytest
 
 from opconform.cases.errors import InputError
+from opconform.cases.ops import GRAPH
 from opconform.harness.plan import Plan
 from opconform.harness.pool import TargetPool
 from opconform.harness.results.record import Results
@@ -30,16 +30,14 @@ def main(arguments: argparse.Namespace) -> int:
 
 def _run(plan: Plan, start: Results, pool: TargetPool, workers: str, remotes: Sequence[str]) -> int:
     if workers == "auto":
-        searches = sum(op not in target.lacks for target in plan.targets for op in target.ops)
+        searches = [op for target in plan.targets for op in target.ops if op not in target.lacks]
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        count = min(cores, _MOST_WORKERS, cores if plan.request.budget else searches)
+        count = min(cores, _MOST_WORKERS, cores if plan.request.budget or GRAPH in searches else len(searches))
     else:
         count = int(workers)
     print(f"seed {plan.seed}", flush=True)
     controller = Controller(plan, start, pool, Progress(sys.stdout))
     placement = [f"--tx={spec}" for spec in remotes] + ["--dist=load"] if remotes else [f"-n{count * (count > 1)}"]
-    gc.freeze()  # Searches make much garbage, and none of it is among the modules.
-    gc.set_threshold(50_000)  # Little of it is in cycles, and a chunk's cases all stay alive until it ends.
     os.environ.pop("PYTEST_ADDOPTS", None)  # They are meant for the user's own tests.
     os.environ.pop("PYTEST_PLUGINS", None)
     with contextlib.closing(pool), contextlib.redirect_stdout(io.StringIO()) as chatter:

@@ -1,5 +1,6 @@
 """The side of the plugin that turns the plan into tests and runs them: in each xdist worker, or in the one process."""
 
+import gc
 import traceback
 from collections.abc import Generator, Iterator, Sequence
 from itertools import chain
@@ -34,6 +35,8 @@ class Executor:
         self._searches = list(self._lanes())
         pool.emit = self._outbox.put
         set_hypothesis_home_dir(cache_folder() / "hypothesis")  # Not the user's working folder.
+        gc.freeze()  # Searches make much garbage, and none of it is among the modules.
+        gc.set_threshold(50_000)  # Little of it is in cycles, and a chunk's cases all stay alive until it ends.
 
     def _send(self, event: Event) -> None:
         """As one more report on the running test, which xdist carries to the controller at once."""

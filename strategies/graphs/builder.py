@@ -9,12 +9,12 @@ from opconform.cases.arguments import Element
 from opconform.cases.dtypes import DType
 from opconform.cases.fill import Fill, Pattern
 from opconform.cases.model import Case, Node, Shape, Tensor, TensorType
-from opconform.cases.ops import OPS, declaration
-from opconform.oracles.evaluate import TooLargeError, expect
+from opconform.cases.ops import OPS
+from opconform.oracles.evaluate import Evaluation, TooLargeError, expect
 from opconform.oracles.opsets import first_opset, stances_in
-from opconform.oracles.rules import Stance
+from opconform.oracles.rules import BrokenRuleError, Stance
 from opconform.strategies.choices import Choices
-from opconform.strategies.dressing import contents, feedable, scalar_of
+from opconform.strategies.dressing import contents, feedable, scalar_of, special_fill
 from opconform.strategies.presenting import presentation_of, with_forms_and_memory
 from opconform.strategies.recipe import Draft
 
@@ -45,15 +45,19 @@ class Builder:
         self._most_elements = _MOST_ELEMENTS_IF_LARGE if large or choose.wants("large") else _MOST_ELEMENTS
         self.inputs: dict[str, Tensor] = {}
         self.nodes: list[Node] = []
-        self.types: dict[str, TensorType] = {}
+        self._evaluation = Evaluation.under(choose.scope.dialect)
+
+    @property
+    def types(self) -> Mapping[str, TensorType]:
+        return self._evaluation.types
 
     def attempt(self, step: Callable[["Builder", str], object], source: str) -> None:
         """Takes the whole step or none of it."""
-        saved = dict(self.inputs), list(self.nodes), dict(self.types)
+        saved = dict(self.inputs), list(self.nodes), self._evaluation.copy(), self.special
         try:
             step(self, source)
         except MisfitError:
-            self.inputs, self.nodes, self.types = saved
+            self.inputs, self.nodes, self._evaluation, self.special = saved
 
     def shape(self, name: str) -> Shape:
         return self.types[name].shape
@@ -66,7 +70,8 @@ class Builder:
         name = f"x{len(self.inputs)}"
         if not isinstance(given, Tensor):
             given = Tensor(dtype, given, contents(self.choose, len(self.inputs), self.special))
-        self.inputs[name] = self.types[name] = replace(given, constant=constant and self.choose.scope.constants)
+        self.inputs[name] = Tensor(given.dtype, given.shape, given.content, constant and self.choose.scope.constants)
+        self._evaluation.enter({name: self.inputs[name]})
         return name
 
     def constant(self, values: Any, dtype: DType = DType.INT64) -> str:
@@ -82,7 +87,18 @@ class Builder:
             alike = [name for name, each in self.types.items() if each.shape == given and each.dtype is dtype]
             if alike and self.choose.chance(0.4):
                 return self.choose.pick(alike)
+            if self.choose.chance(0.08):  # Passes look for constants that are all 0 or all 1.
+                value = self.choose.pick((0, 1, 0))
+                return self.add_input(self.small(given, dtype, value, value), dtype, constant=True)
+            if not given and self.choose.chance(0.2):
+                return self.awkward((), dtype)
         return self.add_input(given, dtype, constant=self.choose.chance(0.45))
+
+    def awkward(self, shape: Shape, dtype: DType) -> str:
+        """A constant that starts with one of the dtype's special values. No sum of those is exact."""
+        fitting(not any(node.op == "add" for node in self.nodes))
+        self.special = True
+        return self.add_input(Tensor(dtype, shape, special_fill(self.choose, dtype)), dtype, constant=True)
 
     def place(self, draft: Draft, source: str, other: Callable[[Shape | Tensor, DType], str] | None = None) -> str:
         """Adds the draft with `source` as one of its data inputs. `other` supplies the rest."""
@@ -101,34 +117,32 @@ class Builder:
         fitting(op in self.choose.scope.graph_ops and len(self.nodes) < MOST_NODES)
         fitting(op != "add" or (self.types[operands[0]].dtype in EXACT_SUMS and not self.special))
         names = [f"t{len(self.nodes)}{each.replace('out', '_')}".rstrip("_") for each in OPS[op].result_names(args)]
-        node = Node(op, tuple(operands), args, "").with_outputs(names)
+        node = Node(op, tuple(operands), args, names[0], more_outputs=tuple(names[1:]))
         fitting(all(self.types[name].size <= self._most_elements for name in operands))
-        results = fitting(self._results_of(node))
-        for result in results:
+        self._append(node)
+        for result in self._evaluation.facts[-1].results:
             fitting(result.rank <= max(self.choose.focus.ranks, default=_HIGHEST_RANK))
             fitting(prod(extent or 1 for extent in result.shape) <= self._most_elements)
-        self.nodes.append(node)
-        self.types.update(zip(node.outputs, results, strict=True))
         return self.choose.pick(node.outputs)
 
-    def _results_of(self, node: Node) -> Sequence[TensorType] | None:
-        """None, if the node breaks a rule."""
-        op = declaration(node.op)
-        if node.references() or op.value_rules or not op.result_types:
-            case = Case(self.inputs, (*self.nodes, node), node.outputs).pruned()
-        else:  # No rule here reads a computed value, so stand-ins spare us running the graph again.
-            types = {name: self.types[name] for name in node.inputs}
-            stand_ins = {name: self.inputs.get(name) or Tensor(each.dtype, each.shape) for name, each in types.items()}
-            case = Case(stand_ins, (node,), node.outputs)
-        return self._expected(case)
-
-    def _expected(self, case: Case) -> Sequence[TensorType] | None:
-        """The results of its last node, if it is valid."""
+    def _append(self, node: Node) -> None:
         try:
-            expectation = expect(case, self.choose.scope.dialect, values=False)
-        except TooLargeError:
-            return None
-        return None if expectation.rule else expectation.facts[-1].results
+            self._evaluation.step(node)
+        except (BrokenRuleError, TooLargeError):
+            raise MisfitError from None
+        self.nodes.append(node)
+
+    def rewire(self, node: Node, slot: int, name: str) -> None:
+        """The node reads `name` as that operand. Every result must keep its type."""
+        operands, before = (*node.inputs[:slot], name, *node.inputs[slot + 1 :]), self.types
+        waiting = [replace(each, inputs=operands) if each is node else each for each in self.nodes]
+        self.nodes, self._evaluation = [], Evaluation.under(self.choose.scope.dialect)
+        self._evaluation.enter(self.inputs)
+        while waiting:  # None is ready if `name` is made from the node's own result.
+            ready = fitting(next((each for each in waiting if self.types.keys() >= {*each.operands()}), None))
+            waiting.remove(ready)
+            self._append(ready)
+            fitting(all(self.types[each] == before[each] for each in ready.outputs))
 
     def finish(self) -> Case:
         """Inputs and outputs are not always listed in the order in which nodes use them."""
@@ -144,9 +158,15 @@ class Builder:
         if choose.chance(0.25):  # And many passes need known shapes.
             shown = replace(shown, extents=choose.scope.extents[0])
         case = Case(inputs, tuple(self.nodes), tuple(outputs), shown).pruned()
-        if Stance.UNSPECIFIED in stances_in(shown.opset).values() and self._expected(case) is None:
+        if Stance.UNSPECIFIED in stances_in(shown.opset).values() and not self._is_valid(case):
             case = replace(case, presentation=replace(shown, opset=max(choose.scope.opsets)))  # That one settles it.
         return with_forms_and_memory(choose, case)
+
+    def _is_valid(self, case: Case) -> bool:
+        try:
+            return not expect(case, self.choose.scope.dialect, values=False).rule
+        except TooLargeError:
+            return False
 
     def _outputs(self) -> list[str]:
         """What nothing reads, and now and then what something does. Of a node's several results, some may go unused."""

@@ -4,13 +4,16 @@ from collections.abc import Callable
 from functools import partial
 
 from opconform.cases.dtypes import DType
-from opconform.cases.model import Case, Shape
+from opconform.cases.model import Case, Shape, Tensor
+from opconform.oracles.exactness import exact_range
 from opconform.strategies.choices import Choices
 from opconform.strategies.dressing import CONSTANT_TRAITS, dtype_with_forms
 from opconform.strategies.graphs.builder import EXACT_SUMS, Builder
 from opconform.strategies.graphs.computed import shaped_like
+from opconform.strategies.graphs.makers import supplied
 from opconform.strategies.graphs.motifs import Motif, motifs_of
-from opconform.strategies.graphs.nodes import any_node, supplied
+from opconform.strategies.graphs.near_misses import near_miss
+from opconform.strategies.graphs.nodes import any_node
 from opconform.strategies.graphs.walks import walk
 from opconform.strategies.recipe import Draft
 from opconform.strategies.recipes import RECIPES
@@ -23,9 +26,10 @@ from opconform.strategies.shapes import (
     with_wanted_extents,
 )
 
-_WALK_SHARE = 0.3
+_WALK_SHARE = 0.42
 _MOTIF_SHARE = 0.95
 """Of the other graphs."""
+_EDITED_SHARE = 0.3
 _USUAL_DTYPES = (DType.FLOAT32, *EXACT_SUMS, DType.FLOAT32, DType.INT64, DType.FLOAT16)
 # An op beside itself or its inverse is what optimisers merge or cancel.
 _PARTNERS = {
@@ -54,7 +58,10 @@ def graph_of(choose: Choices, large: Callable[[int], Shape] | None = None) -> Ca
     motif = choose.pick(motifs) if motifs and not is_walk and choose.chance(_MOTIF_SHARE) else None
     constant = choose.wants(*CONSTANT_TRAITS) or choose.chance(0.12)
     shape = with_wanted_extents(choose, _first_shape(choose, motif))
-    first = graph.add_input(large(len(shape) or 1) if large else shape, dtype, constant=constant)
+    given: Shape | Tensor = (shape := large(len(shape) or 1) if large else shape)
+    if not graph.special and choose.chance(0.12):  # The usual fills hold no zero, nothing negative and nothing twice.
+        given = graph.small(shape, dtype, max(exact_range(dtype)[0], -3), min(exact_range(dtype)[1], 6))
+    first = graph.add_input(given, dtype, constant=constant)
     if motif:
         graph.attempt(motif, first)
     elif is_walk:
@@ -66,6 +73,8 @@ def graph_of(choose: Choices, large: Callable[[int], Shape] | None = None) -> Ca
             graph.attempt(choose.pick(motifs) if room_for_motif else _grow, _source(graph))
     if len(graph.nodes) >= 2 and choose.chance(0.15):  # A pass must keep what has a second reader.
         graph.attempt(_grow, choose.pick(choose.pick(graph.nodes[:-1]).outputs))
+    if len(graph.nodes) >= 2 and choose.chance(_EDITED_SHARE):
+        graph.attempt(near_miss, choose.pick([name for node in graph.nodes for name in node.inputs]))
     return graph.finish() if len(graph.nodes) >= 2 else None
 
 

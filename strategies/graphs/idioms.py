@@ -7,7 +7,8 @@ from opconform.cases.dtypes import DType
 from opconform.cases.model import Shape, Tensor
 from opconform.strategies.choices import Choices
 from opconform.strategies.graphs.builder import EXACT_SUMS, Builder, fitting
-from opconform.strategies.graphs.nodes import apply, made, usual_node
+from opconform.strategies.graphs.makers import as_view
+from opconform.strategies.graphs.nodes import apply, usual_node
 from opconform.strategies.shapes import factors, narrowed, widened, with_axis, with_extent
 from opconform.strategies.windows import slice_of
 
@@ -164,7 +165,9 @@ def product(graph: Builder, x: str, op: str) -> None:
         row, column = graph.shape(y)[-1:], (*graph.shape(y)[-2:-1], 1)
         bias = choose.pick((row, column, narrowed(choose, widened(choose, graph.shape(y)))))
         addend = (
-            made(graph, bias, graph.types[y].dtype) if choose.chance(0.4) else graph.operand(bias, graph.types[y].dtype)
+            as_view(graph, bias, graph.types[y].dtype)
+            if choose.chance(0.4)
+            else graph.operand(bias, graph.types[y].dtype)
         )
         graph.add_node(op, choose.shuffled([y, addend]), {})
     elif op == "mul" and not is_before:

@@ -5,7 +5,8 @@ from functools import partial
 from opconform.cases.dtypes import DType
 from opconform.cases.model import Shape, Tensor
 from opconform.strategies.graphs.builder import Builder, fitting
-from opconform.strategies.graphs.nodes import apply, calculated, lone_constant, result_of, supplied, usual_node
+from opconform.strategies.graphs.makers import made_by, supplied
+from opconform.strategies.graphs.nodes import apply, lone_constant, result_of, usual_node
 from opconform.strategies.recipes import RECIPES
 from opconform.strategies.shapes import narrowed
 
@@ -126,7 +127,9 @@ def steered(graph: Builder, x: str, op: str) -> None:
     """Indices and conditions that arithmetic gives, so that no pass can read them, or only after folding."""
 
     def other(given: Shape | Tensor, dtype: DType) -> str:
-        return calculated(graph, given) if isinstance(given, Tensor) else supplied(graph, given, dtype)
+        if not isinstance(given, Tensor):
+            return supplied(graph, given, dtype)
+        return made_by(graph, graph.pick_op("cast", "cast", "arange"), given, dtype)
 
     draft = fitting(RECIPES[op].using(graph.choose, graph.shape(x)))
     if op == "one_hot":
@@ -142,5 +145,6 @@ def filled(graph: Builder, x: str, op: str) -> None:
     dtype = choose.pick(choose.scope.dtypes) if op == "cast" or choose.chance(0.3) else like.dtype
     is_measured = like.rank and "shape" in choose.scope.graph_ops and choose.chance(0.4)
     shape = graph.add_node("shape", [x], {}) if is_measured else like.shape
-    y = graph.add_node("full", [graph.constant(choose.pick((0, 1, 0, 3)), dtype)], {"shape": shape})
+    value = graph.awkward((), dtype) if choose.chance(0.3) else graph.constant(choose.pick((0, 1, 0, 3)), dtype)
+    y = graph.add_node("full", [value], {"shape": shape})
     graph.place(usual_node(graph, op, y), y, partial(graph.add_input, constant=False))

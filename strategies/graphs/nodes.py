@@ -1,6 +1,5 @@
 """Single nodes that can read a tensor of a graph: any that a recipe makes, or one as models have it."""
 
-from dataclasses import replace
 from functools import partial
 from math import prod
 
@@ -11,15 +10,14 @@ from opconform.cases.model import Dialect, Shape, Tensor
 from opconform.oracles.exactness import exact_range
 from opconform.strategies.choices import Choices
 from opconform.strategies.copying import concat_of
-from opconform.strategies.graphs.builder import EXACT_SUMS, Builder, fitting
+from opconform.strategies.graphs.builder import Builder, fitting
+from opconform.strategies.graphs.makers import supplied, usual_cast_type
 from opconform.strategies.recipe import Draft
 from opconform.strategies.recipes import RECIPES
 from opconform.strategies.shapes import narrowed, shape_of_size, small_shape, widened, with_axis
 from opconform.strategies.windows import pad_of, slice_of
 
 _MOST_OPERANDS = 6
-_MOST_IN_SOURCE = 20_000
-_MOST_LISTED = 1024
 _SHORT = 9
 _MAKERS = {"one_hot": 2, "arange": 2, "nonzero": 3, "depth_to_space": 4, "space_to_depth": 4}
 """The ops that take few tensors as they come, each with how many extents it borrows from one."""
@@ -65,6 +63,8 @@ def _usual_window(choose: Choices, extent: int) -> tuple[int, int, int]:
         width = extent // choose.between(2, 4)
         start = width * choose.below(extent // width)
         return start, start + width, 1
+    if choose.chance(0.12):  # A flip, which may also cut.
+        return choose.pick((-1, -1, extent - 1, -2)), choose.pick((-INT64_MAX, -extent - 1, 0)), -1
     start = min(choose.pick((1, 0, 1, 2)), extent - 1)
     end, step = max(extent - choose.pick((0, 0, 1)), start + 1), choose.pick((1, 2, 1, 2, 1, 3))
     if choose.chance(0.5):
@@ -87,42 +87,6 @@ def result_of(graph: Builder, op: str, x: str) -> str:
 
 def apply(graph: Builder, op: str, x: str) -> str:
     return graph.place(usual_node(graph, op, x), x, partial(supplied, graph))
-
-
-def supplied(graph: Builder, given: Shape | Tensor, dtype: DType) -> str:
-    """A further operand. One in five is the result of a node, which a runtime may keep as a view."""
-    return made(graph, given, dtype) if graph.choose.chance(0.2) else graph.operand(given, dtype)
-
-
-def made(graph: Builder, given: Shape | Tensor, dtype: DType) -> str:
-    """As the result of a node that only copies, so that conditions and indices stay in their range."""
-    choose, shape = graph.choose, given.shape if isinstance(given, Tensor) else given
-    op = graph.pick_op("expand", "slice", "transpose", "expand", "slice", "reshape", "tile")
-    draft = (
-        Draft(op, {"x": narrowed(choose, shape)}, {"shape": shape})
-        if op == "expand"
-        else RECIPES[op].making(choose, shape)
-    )
-    if not draft or (isinstance(given, Tensor) and isinstance(given.content, bytes)):
-        return graph.operand(given, dtype)
-    source = replace(given, shape=draft.shape("x")) if isinstance(given, Tensor) else draft.shape("x")
-    fitting(prod(extent or 1 for extent in draft.shape("x")) <= _MOST_IN_SOURCE)
-    return graph.add_node(op, [supplied(graph, source, dtype)], draft.args)
-
-
-def calculated(graph: Builder, given: Tensor) -> str:
-    """These very elements, as the result of a cast, a comparison, or a sum with an offset."""
-    choose, op = graph.choose, graph.pick_op("cast", "equal" if given.dtype is DType.BOOL else "add")
-    fitting(given.size <= _MOST_LISTED)
-    numbers = given.numbers().astype(np.int64)
-    fitting(bool(np.all(np.abs(numbers.astype(float)) <= _MOST_IN_SOURCE)))
-    dtype = given.dtype if op == "add" else choose.pick(EXACT_SUMS)
-    fitting(dtype in choose.scope.dtypes)
-    if op == "cast":
-        return graph.add_node(op, [graph.operand(Tensor.of(numbers, dtype), dtype)], {"to": given.dtype.value})
-    offset = choose.pick((1, -1, 2)) if op == "add" else 1
-    source = graph.operand(Tensor.of(numbers - offset if op == "add" else numbers, dtype), dtype)
-    return graph.add_node(op, choose.shuffled([source, graph.constant(offset, dtype)]), {})
 
 
 def lone_constant(graph: Builder, x: str) -> str:
@@ -173,11 +137,6 @@ def _elementwise(graph: Builder, op: str, x: str) -> Draft:
 def _cast(graph: Builder, op: str, x: str) -> Draft:
     """Also to the dtype that it has."""
     return Draft(op, {"x": graph.shape(x)}, {"to": usual_cast_type(graph.choose).value})
-
-
-def usual_cast_type(choose: Choices) -> DType:
-    usual = [dtype for dtype in (*EXACT_SUMS, DType.FLOAT16, DType.BOOL) if dtype in choose.scope.dtypes]
-    return choose.pick(usual if usual and not choose.chance(0.3) else choose.scope.dtypes)
 
 
 def _reduce_sum(graph: Builder, op: str, x: str) -> Draft:

@@ -5,13 +5,13 @@ from itertools import pairwise
 from math import prod
 
 from opconform.cases.dtypes import DType
-from opconform.cases.fill import Fill, Pattern
 from opconform.cases.model import Shape, Tensor
 from opconform.cases.ops import OPS
 from opconform.strategies.dressing import feedable
 from opconform.strategies.graphs.builder import Builder, fitting
+from opconform.strategies.graphs.makers import as_view
 from opconform.strategies.graphs.no_ops import near_no_op
-from opconform.strategies.graphs.nodes import apply, made, stretched, usual_node
+from opconform.strategies.graphs.nodes import apply, stretched, usual_node
 from opconform.strategies.shapes import narrowed, shape_of_size, with_axis, with_extent
 from opconform.strategies.windows import pad_of, slice_of
 
@@ -223,10 +223,7 @@ def alike_constants(graph: Builder, x: str, op: str) -> None:
 def folded(graph: Builder, x: str, op: str) -> None:
     """Folding: an op on a constant with awkward values, whose result meets a fed tensor."""
     choose, like = graph.choose, graph.types[x]
-    fitting(not any(node.op == "add" for node in graph.nodes))
-    graph.special = True
-    awkward = Tensor(like.dtype, like.shape, Fill(Pattern.SPECIALS, choose.below(24)))
-    folded = apply(graph, op, graph.add_input(awkward, like.dtype, constant=True))
+    folded = apply(graph, op, graph.awkward(like.shape, like.dtype))
     meeting = usual_node(graph, choose.pick(("concat", "select_v2")), folded)
     graph.place(meeting, folded, lambda given, dtype: graph.add_input(given, dtype, constant=False))
 
@@ -331,4 +328,4 @@ def beside_movement(graph: Builder, x: str, op: str) -> None:
 
 def from_views(graph: Builder, x: str, op: str) -> None:
     """Kernels have paths for operands that are expanded or cut out of others: conditions and indices too."""
-    graph.place(usual_node(graph, op, x), x, partial(made, graph))
+    graph.place(usual_node(graph, op, x), x, partial(as_view, graph))

@@ -93,7 +93,8 @@ def _one_hot(call: Call) -> str:
     """It takes only int64, and gives 0 and 1, which then pick from the values."""
     if call.types[1].shape != (2,):
         raise UnsupportedError("torch's one_hot takes no values, so it cannot be given bad ones")
-    indices = f"{call.x}.long()" if call.types[0].dtype is DType.INT32 else call.x
+    dtype = call.types[0].dtype
+    indices = f"{call.x}.long()" if dtype.is_integer and dtype is not DType.INT64 else call.x
     hot = function("nn.functional.one_hot", indices, call.arg("depth"))
     return f"{call.tensors[1]}[{hot}.movedim(-1, {call.arg('axis')})]"
 
