@@ -131,8 +131,8 @@ class Runner:
 
     @staticmethod
     def preload(options: Mapping[str, str]) -> None:
-        """Imports what only the options name, before the fork. If it fails, or leaves a thread, a child process or an
-        open file behind, the host starts again without it. So `__init__` must not count on it."""
+        """Imports what the runner's module does not, before the fork. If it fails, or leaves a thread, a child process
+        or an open file behind, the host starts again without it. So `__init__` must not count on it."""
 
     @classmethod
     def opened(cls, options: Mapping[str, str]) -> "Runner":

@@ -18,6 +18,10 @@ class TorchRunner(Runner):
     def __init__(self, options: Mapping[str, str]) -> None:
         self.device = usable_device(options["device"])
 
+    @staticmethod
+    def preload(options: Mapping[str, str]) -> None:
+        torch.broadcast_shapes()  # It imports SymPy, which would cost each new worker a second.
+
     def versions(self) -> dict[str, str]:
         return {"torch": str(torch.__version__)}
 

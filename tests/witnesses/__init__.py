@@ -1,6 +1,7 @@
 """For each double of `benchmarks/production/`, a case on which it is wrong and an everyday one."""
 
-from tests.witnesses import fifth, fifth_reports, first, fourth, fourth_reports, fresh, fresh_reports, second, third
+from importlib import import_module
+from pkgutil import iter_modules
 
-_MODULES = (first, second, third, fourth, fourth_reports, fifth, fifth_reports, fresh, fresh_reports)
+_MODULES = [import_module(f"{__name__}.{each.name}") for each in iter_modules(__path__)]
 CASES = {name: cases for module in _MODULES for name, cases in module.CASES.items()}

@@ -1,7 +1,7 @@
 """The sixth set of test doubles."""
 
-from benchmarks.production.sixth import forms, fusing, memory, planning, quantization, reports, sizes, state
 from benchmarks.production.model import faults_in
+from benchmarks.production.sixth import forms, fusing, memory, planning, quantization, reports, sizes, state
 
 FAULTS = faults_in(fusing, planning, forms, quantization, memory, sizes, state)
 REPORTS = faults_in(reports)
