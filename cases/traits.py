@@ -43,6 +43,7 @@ TRAITS = {
     "long-step": "a slice or a range skips elements",
     "clamped": "a start or an end lies outside the axis, or outside the shape that it cuts",
     "reversed-range": "the start of a slice, a range or a part of a shape lies past its end",
+    "across-zero": "of the start and the limit of a range, only one is negative",
     "negative-pad": "padding crops",
     "wide-pad": "padding or cropping is at least as wide as its axis",
     "inferred-extent": "a reshape has a -1",

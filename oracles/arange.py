@@ -85,6 +85,8 @@ def arange_traits(facts: NodeFacts) -> Iterator[str]:
             yield "long-step"
         if (limit - start) * delta < 0:
             yield "reversed-range"
+        if (start < 0) != (limit < 0):
+            yield "across-zero"
         if max(map(abs, given)) >= 2**24:
             yield "extreme-parameter"
 

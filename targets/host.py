@@ -27,8 +27,8 @@ import numpy as np
 
 from opconform.cases import ops
 from opconform.targets import processes
-from opconform.targets.outcomes import OurError, Outcome
-from opconform.targets.runner import Ended, Refusal, Runner, UnavailableError, crash_from
+from opconform.targets.outcomes import OurError, Outcome, Unsupported
+from opconform.targets.runner import Ended, Refusal, Runner, UnavailableError, UnsupportedError, crash_from
 
 NUMBER = struct.Struct("q")
 FORK, REAP = b"f", b"r"
@@ -96,6 +96,8 @@ def run_group(runner: Runner, payloads: Sequence[Any]) -> Outcome | list[Outcome
         return [runner.attempt(payloads[0])] if len(payloads) == 1 else runner.run_batch(payloads)
     except Refusal as refusal:
         return runner.refused(refusal)
+    except UnsupportedError as error:
+        return Unsupported(str(error))
     except Ended as ended:
         return ended.outcome
     except Exception:

@@ -153,7 +153,8 @@ class Runner:
     def run_batch(self, payloads: Sequence[Any]) -> list[Outcome]:
         """Run several cases as one, for an adapter whose `batch` is above 1.
 
-        Raise `Refusal` if the batch fails as a whole: the harness then splits it.
+        Raise `Refusal` if the batch fails as a whole, or `UnsupportedError`, which blames nobody. The harness then
+        splits it.
         """
         return [self.attempt(payload) for payload in payloads]
 

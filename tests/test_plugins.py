@@ -8,7 +8,7 @@ ADAPTER = """
 import os
 import opconform
 from opconform import Refusal, Tensor, expected_outputs
-from opconform.targets.runner import Outputs
+from opconform.targets.runner import Outputs, UnsupportedError
 
 BUG = os.environ.get("BUG")
 
@@ -31,6 +31,8 @@ class DoubleRunner(opconform.Runner):
     def run_batch(self, cases):
         if BUG == "together" and {1, 6} <= {case.inputs["x"].rank for case in cases}:
             raise Refusal("mixed")
+        if BUG == "unshared" and len(cases) > 5:
+            raise UnsupportedError("too many to judge")
         return [self.run(case) for case in cases]
 """
 
@@ -66,6 +68,11 @@ def test_a_failure_that_needs_its_batch_keeps_it(call):
     (finding,) = ran.findings
     assert len(ran.fixture(finding)["preceded_by"]) == 1
     assert call("together", "replay", ran.path(finding), "--target", "double", "--out", "again").status == 1
+
+
+def test_a_batch_that_cannot_be_judged_is_split_and_blames_nobody(call):
+    ran = call("unshared", *RUN)
+    assert (ran.status, ran.cell("tile")["cases"]) == (0, 250), ran
 
 
 def test_an_adapter_bug_is_our_error_and_no_finding(call):

@@ -301,7 +301,7 @@ class Tester:
                 self._settle(half, answer)
         assert not isinstance(reply.outcomes, list)
         shared = [trial for trial in group if not trial.is_refused_early]
-        if shared and not any(map(is_break, shared)):
+        if shared and not isinstance(reply.outcomes, Unsupported) and not any(map(is_break, shared)):
             self._finish(shared[-1], reply.outcomes, reply.log)
             shared[-1].company = tuple(trial.case for trial in shared[:-1])
         return group

@@ -168,13 +168,10 @@ class ExportingRunner(Runner):
         if not all(isinstance(payload, Payload) and not payload.has_open_extents for payload in payloads):
             return super().run_batch(payloads)
         model = _model(payloads)
-        try:
-            with code_on_demand():
-                with self.refusals():
-                    loaded = self.load(_export(model))
-                return self._outcomes(loaded, payloads, model)
-        except UnsupportedError as error:
-            raise Refusal(str(error)) from error
+        with code_on_demand():
+            with self.refusals():
+                loaded = self.load(_export(model))
+            return self._outcomes(loaded, payloads, model)
 
     def _outcomes(self, loaded: Loaded, payloads: Sequence[Payload], model: Model) -> list[Outcome]:
         execute, delegated = loaded

@@ -11,7 +11,7 @@ from opconform.targets.hooks.compiling.calls import compiled, key_of, results_of
 from opconform.targets.hooks.compiling.payload import Payload
 from opconform.targets.hooks.runner import Hook, HookRunner
 from opconform.targets.outcomes import Foreign, Outcome, Outputs
-from opconform.targets.runner import Refusal, UnsupportedError, refusals
+from opconform.targets.runner import refusals
 from opconform.targets.torch.calls import to_bits
 from opconform.targets.torch.model import Model
 from opconform.targets.torch.tensors import from_torch, load_function, to_torch, usable_device
@@ -38,10 +38,7 @@ class CompileRunner(HookRunner):
             return super().run_batch(payloads)
         eager = [self.attempt(payload._replace(is_control=True)) for payload in payloads]
         sound = [payload for payload, outcome in zip(payloads, eager, strict=True) if isinstance(outcome, Outputs)]
-        try:
-            together = iter(self._run_together(sound) if sound else ())
-        except UnsupportedError as error:
-            raise Refusal(str(error)) from error
+        together = iter(self._run_together(sound) if sound else ())
         return [next(together) if isinstance(outcome, Outputs) else outcome for outcome in eager]
 
     def _run_together(self, payloads: Sequence[Payload]) -> list[Outcome]:
