@@ -1,17 +1,22 @@
 """What graphs are grown from."""
 
 from collections import Counter
+from contextlib import suppress
 from dataclasses import replace
 
 import pytest
 
+from opconform.cases.dtypes import DType
 from opconform.cases.focus import Focus
+from opconform.cases.model import Case, Tensor
 from opconform.cases.scope import Scope
-from opconform.oracles.evaluate import expect
+from opconform.oracles.evaluate import expect, expected_outputs
 from opconform.strategies.choices import tape_of
-from opconform.strategies.graphs.builder import Builder
+from opconform.strategies.graphs.builder import Builder, MisfitError
 from opconform.strategies.graphs.growing import _first_shape
+from opconform.strategies.graphs.makers import made_by
 from opconform.strategies.graphs.motifs import motifs_of
+from opconform.strategies.graphs.near_misses import near_miss
 from opconform.strategies.stream import Stream
 from opconform.targets.onnxruntime.adapter import OnnxRuntime
 
@@ -118,3 +123,73 @@ def test_the_shape_of_each_op_that_moves_data_is_taken(usual_graphs):
         if reader.op == "shape" and reader.inputs[0] in maker.outputs
     }
     assert set(SCOPE.graph_ops) - measured <= {"cast", "equal", "full", "mul", "shape"}
+
+
+@pytest.mark.parametrize("op", sorted(set(SCOPE.graph_ops) - {"arange", "nonzero", "shape"}))
+def test_each_op_can_make_an_operand_that_is_asked_for(op):
+    choose, shape, made = tape_of(op, SCOPE), (4, 8) if op == "flatten" else (1, 4, 2, 4), []
+    for _ in range(20):
+        graph = Builder(choose, DType.FLOAT32, special=False)
+        with suppress(MisfitError):
+            name = made_by(graph, op, shape, graph.dtype)
+            made += [graph.shape(name)] * any(node.op == op for node in graph.nodes)
+    assert set(made) == {shape}
+
+
+def test_indices_that_a_range_makes_stay_within_those_asked_for():
+    choose, found = tape_of("counted", SCOPE), set()
+    for _ in range(30):
+        graph = Builder(choose, DType.FLOAT32, special=False)
+        name = made_by(graph, "arange", Tensor.of([[-2, 1], [0, 0], [1, 1]], DType.INT64), graph.dtype)
+        (indices,) = expected_outputs(Case(graph.inputs, tuple(graph.nodes), (name,)))
+        assert indices.shape == (3, 2)
+        found.update(indices.flat)
+    assert found == {-2, -1, 0, 1}
+
+
+def _gather_by_a_copy():
+    graph = Builder(tape_of("edits", SCOPE), DType.INT64, special=False)
+    data, indices = graph.constant([7, 8]), graph.constant([1, 0])
+    graph.add_node("gather", [data, graph.add_node("transpose", [indices], {"perm": (0,)})], {"axis": 0})
+    return graph
+
+
+def test_a_node_that_is_rewired_comes_after_what_it_now_reads():
+    graph = _gather_by_a_copy()
+    later = graph.add_node("tile", [graph.constant([0])], {"repeats": (2,)})
+    graph.rewire(graph.nodes[0], 0, later)
+    assert [node.op for node in graph.nodes] == ["tile", "transpose", "gather"]
+
+
+@pytest.mark.parametrize(
+    "operand",
+    [lambda graph: graph.nodes[1].output, lambda graph: graph.constant([0, 5]), lambda graph: graph.constant([0])],
+    ids=["a cycle", "a broken rule further on", "another shape"],
+)
+def test_an_edit_that_spoils_a_graph_is_not_made(operand):
+    graph = _gather_by_a_copy()
+    before = list(graph.nodes), dict(graph.types)
+    graph.attempt(lambda graph, _: graph.rewire(graph.nodes[0], 0, operand(graph)), "")
+    assert (graph.nodes, graph.types) == before
+
+
+def test_near_misses_part_two_readers_of_one_tensor():
+    choose, operands = tape_of("near", SCOPE), set()
+    for _ in range(10):
+        graph = Builder(choose, DType.FLOAT32, special=False)
+        x = graph.add_input((2,), graph.dtype, constant=False)
+        graph.add_node("concat", [x, x], {"axis": 0})
+        graph.attempt(near_miss, x)
+        operands.add(graph.nodes[-1].inputs)
+    assert {("x0", "x1"), ("x1", "x0")} <= operands
+
+
+def test_some_sequences_are_long_and_some_exchange_the_shapes_of_two_inputs():
+    cases = [case for number in range(1, 9) for case in Stream("concat", 1, SCOPE).chunk(number) if case.earlier_calls]
+
+    def shapes(case):
+        return [each.shape for each in case.inputs.values()]
+
+    pairs = [(shapes(case), shapes(call)) for case in cases for call in case.earlier_calls]
+    assert any(len({tuple(shapes(call)) for call in case.earlier_calls}) > 8 for case in cases)
+    assert any(now != then and sorted(now) == sorted(then) for now, then in pairs)

@@ -61,5 +61,5 @@ def test_the_score_counts_catches_and_names_misses():
     faults = [REPORTS[name] for name in ("flatten_at_axis_0", "pad_with_unequal_sides", "tril_past_32_bits")]
     found = caught(faults, [case(n("flatten", X, axis=0)), case(pad(t(2), (1,), (1,)))])
     lines = list(summary("Reports", faults, {7: found}))
-    assert "| all | 3 | 33.3% | 1 |" in lines
+    assert "| all | 3 | 33.3% | 1 | 1 |" in lines
     assert [line.split()[1] for line in lines if line.startswith("missed")] == [each.name for each in faults[1:]]

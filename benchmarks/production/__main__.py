@@ -25,13 +25,14 @@ def share(faults: Sequence[Fault], catches: Catches) -> float:
 
 
 def summary(title: str, faults: Sequence[Fault], catches: Catches) -> Iterator[str]:
-    yield f"| {title}, by what they need | Number | Caught | By seed |"
-    yield "|---|---|---|---|"
+    yield f"| {title}, by what they need | Number | Caught | By seed | By any seed |"
+    yield "|---|---|---|---|---|"
     kinds = {needs.value: [each for each in faults if each.needs is needs] for needs in Needs}
     for label, some in {**kinds, "all": faults}.items():
         if some:
             by_seed = ", ".join(str(sum(each.name in found for each in some)) for found in catches.values())
-            yield f"| {label} | {len(some)} | {share(some, catches):.1%} | {by_seed} |"
+            by_any = sum(any(each.name in found for found in catches.values()) for each in some)
+            yield f"| {label} | {len(some)} | {share(some, catches):.1%} | {by_seed} | {by_any} |"
     yield ""
     for each in faults:
         if seeds := [str(seed) for seed, found in catches.items() if each.name not in found]:

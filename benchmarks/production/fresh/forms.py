@@ -6,7 +6,7 @@ import numpy as np
 
 from benchmarks.production.lowered import attributes, constant_input, input_of, node_of, writer_of
 from benchmarks.production.model import Needs, Value, fault
-from benchmarks.production.sixth.forms import _stated_extents
+from benchmarks.production.sixth.forms import stated_extents
 from opconform.cases.dtypes import Array
 from opconform.targets.runner import Refusal
 
@@ -18,7 +18,7 @@ def _is_in_constant_node(value: Value) -> bool:
 @fault(Needs.FORM, "transpose")
 def unknown_extents_pass_for_units(out: Value) -> Array | None:
     """A Transpose that keeps the order of the extents above 1 is read as a reshape, and an unknown one is -1."""
-    if None not in (stated := _stated_extents(out.source)):
+    if None not in (stated := stated_extents(out.source)):
         return None
     long = [axis for axis in out.args["perm"] if (stated[axis] or -1) > 1]
     return out.source.array.reshape(out.shape) if long == sorted(long) else None
@@ -83,7 +83,7 @@ def halves_in_constant_node_are_read_as_integers(out: Value) -> Array | None:
 @fault(Needs.FORM, "flatten")
 def flatten_of_unknown_extents_keeps_first_axis(out: Value) -> Array | None:
     """With unknown extents on both sides of the axis it becomes a reshape to [0, -1], as suits an axis of 1."""
-    stated, axis = _stated_extents(out.source), out.args["axis"]
+    stated, axis = stated_extents(out.source), out.args["axis"]
     if None not in stated[:axis] or None not in stated[axis:]:
         return None
     return out.array.reshape(out.source.shape[0], prod(out.source.shape[1:]))

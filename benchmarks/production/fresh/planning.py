@@ -4,7 +4,7 @@ import numpy as np
 
 from benchmarks.production.lifetimes import VIEWS, is_read_later, made_before
 from benchmarks.production.model import Overwrite, Value, rewrite
-from benchmarks.production.sixth.planning import _can_take_buffer
+from benchmarks.production.sixth.planning import can_take_buffer
 from opconform.cases.dtypes import Array
 from opconform.cases.model import as_parameter
 from opconform.targets.runner import Refusal
@@ -43,7 +43,7 @@ def widening_cast_is_done_in_place(out: Value) -> Array | None:
     """A cast may grow the buffer of an operand that dies there, so wider results land on elements not yet read."""
     x = out.source
     growth = out.array.itemsize // x.array.itemsize
-    if growth < 2 or x.array.dtype.kind == "c" or x.array.size < 2 or not _can_take_buffer(out, x):
+    if growth < 2 or x.array.dtype.kind == "c" or x.array.size < 2 or not can_take_buffer(out, x):
         return None
     result, done = out.array.flatten(), 1
     with np.errstate(all="ignore"):

@@ -7,7 +7,7 @@ import numpy as np
 from benchmarks.faults.model import read_as
 from benchmarks.production.lifetimes import VIEWS
 from benchmarks.production.model import Needs, Overwrite, Value, fault
-from benchmarks.production.sixth.state import _shapes
+from benchmarks.production.sixth.state import shapes_of
 from opconform.cases.dtypes import Array
 from opconform.targets.runner import Refusal
 
@@ -17,7 +17,7 @@ def key_pads_shapes_with_leading_ones(out: Value) -> Array | None:
     """The process keys plans by shapes that are padded with leading ones, so a hit may bring another rank along."""
 
     def key(value: Value) -> list[tuple[int, ...]]:
-        return [tuple(dropwhile(lambda extent: extent == 1, shape)) for shape in _shapes(value)]
+        return [tuple(dropwhile(lambda extent: extent == 1, shape)) for shape in shapes_of(value)]
 
     hit = next((each for each in out.past(same_model=False) if key(each) == key(out) and each.args == out.args), None)
     return read_as(out.array, hit.shape) if hit and hit.rank != out.rank else None
@@ -52,7 +52,7 @@ def bounds_check_keeps_first_extent(out: Value) -> None:
 def flat_loop_is_kept_once_shapes_were_equal(out: Value) -> Array | None:
     """The loop for equal shapes is chosen in the first call and kept, so an operand that shrinks is not stretched."""
     first = next(iter(out.past(same_model=True)), None)
-    if not first or len(set(_shapes(first))) > 1 or len(set(_shapes(out))) == 1:
+    if not first or len(set(shapes_of(first))) > 1 or len(set(shapes_of(out))) == 1:
         return None
     return out.redo(*(read_as(each.array, out.shape) for each in out.operands))
 

@@ -8,7 +8,7 @@ from opconform.cases.dtypes import Array
 from opconform.targets.runner import Refusal
 
 
-def _stated_extents(value: Value) -> list[int | None]:
+def stated_extents(value: Value) -> list[int | None]:
     """None for each unknown one. There are none unless the value is an input of the graph, with a rank."""
     listed = (each.type.tensor_type.shape.dim for each in value.call.model.graph.input if each.name == value.name)
     return [dim.dim_value if dim.HasField("dim_value") else None for dims in listed for dim in dims]
@@ -79,7 +79,7 @@ def equal_parts_are_sized_at_import(out: Value) -> None:
     """Sizes that are left out are worked out from the stated extent of the axis, which reads as 0 if it is unknown."""
     if len(node_of(out).output) < 2 or input_of(out, 1) or "split" in attributes(out):
         return
-    if (stated := _stated_extents(out.source)) and stated[out.args["axis"]] is None:
+    if (stated := stated_extents(out.source)) and stated[out.args["axis"]] is None:
         raise Refusal("the sizes do not fill the axis")
 
 
@@ -89,6 +89,6 @@ def copied_unknown_extent_becomes_minus_1(out: Value) -> None:
     held = constant_input(out, 1)
     if held is None or attributes(out).get("allowzero"):
         return
-    shape, stated = held.ravel().tolist(), _stated_extents(out.source)
+    shape, stated = held.ravel().tolist(), stated_extents(out.source)
     if shape.count(-1) + sum(pair == (0, None) for pair in zip(shape, stated, strict=False)) > 1:
         raise Refusal("more than one extent is to be inferred")

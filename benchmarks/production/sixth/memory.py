@@ -16,21 +16,21 @@ _TO_LAST, _TO_FIRST = (0, 2, 3, 1), (0, 3, 1, 2)
 """The permutations that move an image's channels."""
 
 
-def _odd_strides(value: Value) -> list[int]:
+def odd_strides(value: Value) -> list[int]:
     """In elements. There are none if it is compact."""
     if not value.is_fed or value.placed.flags.c_contiguous:
         return []
     return [stride // value.array.itemsize for stride in value.placed.strides]
 
 
-def _places(shape: Sequence[int], strides: Sequence[int]) -> Array:
+def places_of(shape: Sequence[int], strides: Sequence[int]) -> Array:
     """Where each element lies in the buffer."""
     return np.asarray(sum(at * stride for at, stride in zip(np.indices(shape, sparse=True), strides, strict=True)))
 
 
-def _buffer(value: Value) -> Array:
+def buffer_of(value: Value) -> Array:
     """That of an input which is not compact, from its first element on. The gaps hold zeros."""
-    places = _places(value.shape, _odd_strides(value))
+    places = places_of(value.shape, odd_strides(value))
     buffer = np.zeros(places.max() + 1, value.array.dtype)
     buffer[places] = value.array
     return buffer
@@ -41,19 +41,19 @@ def leading_dimension_is_raised_to_row_length(out: Value) -> Array | None:
     """BLAS wants rows at least their length apart, so a stride of 0 between them is raised to that, with no copy."""
 
     def seen(x: Value) -> Array:
-        strides = _odd_strides(x)
+        strides = odd_strides(x)
         if strides[-2:] != [0, 1]:
             return x.array
-        return read(_buffer(x), _places(x.shape, [*strides[:-2], x.shape[-1], 1]))
+        return read(buffer_of(x), places_of(x.shape, [*strides[:-2], x.shape[-1], 1]))
 
-    return out.redo(*map(seen, out.operands)) if any(map(_odd_strides, out.operands)) else None
+    return out.redo(*map(seen, out.operands)) if any(map(odd_strides, out.operands)) else None
 
 
 @fault(Needs.MEMORY, "one_hot")
 def on_value_is_read_next_to_off_value(out: Value) -> Array | None:
     """Only the indices are made compact. The two values are read from adjacent places, whatever their stride."""
     indices, values = out.operands
-    return out.redo(indices.array, read(_buffer(values), [0, 1])) if _odd_strides(values) else None
+    return out.redo(indices.array, read(buffer_of(values), [0, 1])) if odd_strides(values) else None
 
 
 @fault(Needs.MEMORY, "concat")
@@ -69,25 +69,25 @@ def channels_last_runs_are_counted_in_logical_order(out: Value) -> Array | None:
 @fault(Needs.MEMORY, "squeeze")
 def squeezed_view_keeps_the_last_strides(out: Value) -> Array | None:
     """The view of a strided input drops as many strides as axes, but from the front, as suits a batch of one."""
-    if not (strides := _odd_strides(out.source)):
+    if not (strides := odd_strides(out.source)):
         return None
-    return read(_buffer(out.source), _places(out.shape, strides[len(strides) - out.rank :]))
+    return read(buffer_of(out.source), places_of(out.shape, strides[len(strides) - out.rank :]))
 
 
 @fault(Needs.MEMORY, "transpose", "tile", "pad", "trilu", "space_to_depth", "depth_to_space")
 def upload_copies_count_and_not_span(out: Value) -> Array | None:
     """A view goes to the device with its strides, but only as many elements of its buffer go as it has itself."""
     x = out.source
-    if not (strides := _odd_strides(x)):
+    if not (strides := odd_strides(x)):
         return None
-    return out.redo(read(_buffer(x)[: x.array.size], _places(x.shape, strides)))
+    return out.redo(read(buffer_of(x)[: x.array.size], places_of(x.shape, strides)))
 
 
 @fault(Needs.MEMORY, "gather", "gather_elements", "gather_nd")
 def offset_of_long_indices_is_not_doubled(out: Value) -> Array | None:
     """The shader reads int64 indices as every second 32-bit word, and does not double their offset in the buffer."""
     data, indices = out.operands
-    if not indices.is_fed or indices.array.dtype != np.int64 or _odd_strides(indices) or not out.array.size:
+    if not indices.is_fed or indices.array.dtype != np.int64 or odd_strides(indices) or not out.array.size:
         return None
     case = out.call.case
     if not (start := first_element(case.layouts()[indices.name], case.presentation.offset)):

@@ -11,7 +11,7 @@ from benchmarks.production.picks import offsets
 from opconform.cases.dtypes import Array
 
 
-def _can_take_buffer(out: Value, operand: Value) -> bool:
+def can_take_buffer(out: Value, operand: Value) -> bool:
     """Whether the operand is an intermediate of the result's shape, with a buffer of its own that dies here."""
     owns_buffer = operand.op not in ("input", *VIEWS) and not operand.constant
     return owns_buffer and operand.shape == out.shape and not is_read_later(out, operand)
@@ -30,14 +30,14 @@ def transposes_merge_into_the_shared_one(out: Value) -> Overwrite | None:
 def select_in_place_copies_y_over_x(out: Value) -> Array | None:
     """The kernel copies y and then writes x under the mask, but the planner lets its result take x's buffer."""
     _, x, y = out.operands
-    return np.broadcast_to(y.array, out.shape) if _can_take_buffer(out, x) else None
+    return np.broadcast_to(y.array, out.shape) if can_take_buffer(out, x) else None
 
 
 @rewrite("slice", "gather", "gather_elements")
 def reordering_is_done_in_place(out: Value) -> Array | None:
     """A node that keeps its operand's shape may take its buffer, so it reads places that it has already written."""
     x = out.source
-    if not _can_take_buffer(out, x):
+    if not can_take_buffer(out, x):
         return None
     wanted = out.redo(offsets(x), *(each.array for each in out.operands[1:])).ravel()
     writer = np.minimum(wanted, np.arange(wanted.size))

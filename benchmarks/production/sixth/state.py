@@ -11,14 +11,14 @@ from benchmarks.production.model import Needs, Value, fault
 from opconform.cases.dtypes import Array
 
 
-def _shapes(value: Value) -> list[tuple[int, ...]]:
+def shapes_of(value: Value) -> list[tuple[int, ...]]:
     return [each.shape for each in value.operands]
 
 
 @fault(Needs.STATE, "select_v2", "full", "gather", "add", "mul")
 def recorded_launch_keeps_fed_scalars(out: Value) -> Array | None:
     """An input of rank 0 is passed by value, so a launch that is replayed for the same shapes keeps its first one."""
-    first = next((each for each in out.past(same_model=True) if _shapes(each) == _shapes(out)), None)
+    first = next((each for each in out.past(same_model=True) if shapes_of(each) == shapes_of(out)), None)
     if not first:
         return None
     pairs = zip(first.operands, out.operands, strict=True)
@@ -30,7 +30,7 @@ def equal_shapes_cancel_in_the_key(out: Value) -> Array | None:
     """A plan's key is the xor of the hashes of the operands' shapes, so two that are equal drop out of it."""
 
     def key(value: Value) -> set[tuple[int, ...]]:
-        return {shape for shape, count in Counter(_shapes(value)).items() if count % 2}
+        return {shape for shape, count in Counter(shapes_of(value)).items() if count % 2}
 
     hit = next((each for each in out.past(same_model=True) if key(each) == key(out)), None)
     return read_as(out.array, hit.shape) if hit and hit.shape != out.shape else None
@@ -40,7 +40,7 @@ def equal_shapes_cancel_in_the_key(out: Value) -> Array | None:
 def offsets_are_kept_while_the_total_is(out: Value) -> Array | None:
     """Each operand's place is worked out again only if the result's shape changes, though their shares may have."""
     alike = list(takewhile(lambda each: each.shape == out.shape, reversed(out.past(same_model=True))))
-    if not alike or _shapes(alike[-1]) == _shapes(out):
+    if not alike or shapes_of(alike[-1]) == shapes_of(out):
         return None
     axis, result, start = out.args["axis"] % out.rank, np.zeros_like(out.array), 0
     for then, now in zip(alike[-1].operands, out.operands, strict=True):
