@@ -202,6 +202,6 @@ def _has_open_rank(case: Case) -> bool:
         or (node.op == "squeeze" and no_axes)
         or (node.op == "reshape" and shown.extents is not Extents.STATIC and _is_computed(node, case))
         or (node.op in _RANK_FROM_A_LIST and not _with_open_extents(case).isdisjoint(node.references().values()))
-        or (node.op == "gather_nd" and shown.extents is not Extents.STATIC)  # The length of a tuple may be open.
+        or (node.op == "gather_nd" and node.inputs[1] in _with_open_extents(case))  # So is the length of a tuple.
         for node in case.nodes
     )
