@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from opconform.harness.execution.worker import _time_for
+from opconform.targets.runner import Calls
 from tests import stateful_kernels as faults
 from tests.kernels import CORRECT
 
@@ -90,3 +92,8 @@ def test_correct_kernels_for_every_op_raise_no_false_alarm(opconform):
     assert (ran.status, ran.findings) == (0, []), ran
     assert len(ran.results["cells"]) == 25
     assert all(cell["compared"] > 175 and cell["distinct"] > 225 for cell in ran.results["cells"])
+
+
+def test_a_long_sequence_has_time_for_each_of_its_calls():
+    times = [_time_for([Calls([None] * count)], 10) for count in (1, 4, 20)]
+    assert times == [10, 10, 50]

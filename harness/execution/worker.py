@@ -24,8 +24,10 @@ from opconform.harness.execution.logs import last_words
 from opconform.targets import host
 from opconform.targets.host import NUMBER, CannotStart, Hello
 from opconform.targets.outcomes import Crashed, Hung, Outcome
-from opconform.targets.runner import Runner
+from opconform.targets.runner import Calls, Runner
 
+_CALLS_PER_TIMEOUT = 4
+"""A longer sequence gets more time, since each of its calls may be compiled."""
 _START_SECONDS = 300
 _CLOSE_SECONDS = 20
 _WATCH_SECONDS = 0.05
@@ -292,7 +294,8 @@ class IsolatedWorker:
 
 def _time_for(group: Sequence[Any], timeout: float) -> float:
     """A batch that hangs is waited for again at each halving, so it gets little more than one case does."""
-    return timeout * min(1 + (len(group) - 1) / 32, 3)
+    calls = max((len(each.payloads) for each in group if isinstance(each, Calls)), default=1)
+    return timeout * min(1 + (len(group) - 1) / 32, 3) * max(calls / _CALLS_PER_TIMEOUT, 1)
 
 
 def _with_reason(reply: Reply) -> Reply:
