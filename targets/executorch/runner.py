@@ -27,7 +27,7 @@ _NOT_IN_DIALECT = re.compile(r"inputs with mismatched dtypes:\s+Operator: <EdgeO
 _NO_SCALAR_TYPE = re.compile(r"KeyError: torch\.(\w+)$")
 _RANK_TOO_HIGH = re.compile(r"Tensor rank too large \d+ > (\d+)")
 _NO_SUCH_ORDER = "should be contiguous or channels-last"
-_NO_BOUND = "Cannot evaluate a finite upper bound"
+_NO_BOUND = re.compile("Cannot evaluate a finite upper bound|Expect upper bound to be .* but got oo")
 _NOISE = re.compile(r"^\[method\.cpp.*\n|^\[[\w.]+:\d+\] ", re.MULTILINE)
 
 
@@ -74,7 +74,7 @@ def _declared_gap(message: str) -> UnsupportedError | None:
         return UnsupportedError(f"the runtime takes ranks up to {found[1]}")
     if _NO_SUCH_ORDER in message:
         return UnsupportedError("this release's Python bindings take contiguous inputs, and channels-last at rank 4")
-    if _NO_BOUND in message:
+    if _NO_BOUND.search(message):
         return UnsupportedError("memory is planned in advance, so a length that depends on values needs torch._check")
     return None
 

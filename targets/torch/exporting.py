@@ -17,7 +17,12 @@ import torch.fx.traceback
 from opconform.targets.runner import UnsupportedError, root_of
 
 _BACKTRACE = re.compile(r"\n(\nWhile executing|Exception raised from ).*", re.DOTALL)
-_NOT_STRETCHED = re.compile(r"non-broadcasting semantics require u|Attempting to broadcast a dimension .*\bu\d")
+_LIMITS = {
+    r"non-broadcasting semantics require u|Attempting to broadcast a dimension .*\bu\d": (
+        "torch.export never broadcasts an extent that depends on values"
+    ),
+    r"^GuardOnDataDependentSymNode(?s:.*) in arange\)": "torch.export cannot tell which way a range runs",
+}
 """Checks that tracing makes on purpose. A symbol that starts with u stands for a value-dependent extent."""
 
 
@@ -26,9 +31,10 @@ def first_error(error: BaseException) -> str:
     return _BACKTRACE.sub("", f"{type(root).__name__}: {root}")
 
 
-def decline_if_stretched(error: BaseException) -> None:
-    if _NOT_STRETCHED.search(first_error(error)):
-        raise UnsupportedError("torch.export never broadcasts an extent that depends on values") from error
+def decline_if_documented(error: BaseException) -> None:
+    for message, reason in _LIMITS.items():
+        if re.search(message, first_error(error)):
+            raise UnsupportedError(reason) from error
 
 
 def spare_bookkeeping() -> None:

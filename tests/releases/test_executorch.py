@@ -81,6 +81,18 @@ def test_stretching_an_extent_that_depends_on_values_is_unsupported(opconform, w
     assert [row["result"] for row in ran.results["replays"]] == ["unsupported", "passed"], ran
 
 
+def test_a_range_of_computed_numbers_is_unsupported(opconform, write):
+    def ranged(*bounds):
+        numbers = {name: {"dtype": "float32", "shape": [], "values": [at + 1]} for at, name in enumerate("abc")}
+        copy = {"op": "tile", "inputs": ["c"], "args": {"repeats": []}, "output": "t"}
+        nodes = [copy, {"op": "arange", "inputs": bounds, "output": "out"}]
+        return {"format": 1, "inputs": numbers, "nodes": nodes, "outputs": ["out"]}
+
+    files = write("step.json", ranged("a", "b", "t")), write("limit.json", ranged("a", "t", "b"))
+    ran = opconform("replay", *files, "--target", "executorch==1.6.0")
+    assert [row["result"] for row in ran.results["replays"]] == ["unsupported"] * 2, ran
+
+
 def test_the_runtime_shows_only_known_failures(opconform):
     ops = ("--op", "select", "--op", "graph")
     ran = opconform("run", "--target", "executorch==1.6.0", *ops, "--examples", 25, "--seed", 1, "--no-regressions")

@@ -35,6 +35,6 @@ def test_a_search_finds_a_channels_last_input_read_as_row_major(opconform):
 
 
 def test_a_search_meets_the_fed_pad_value_that_is_ignored(opconform):
-    ran = opconform("run", "--target", "openvino==2026.5.1", "--op", "pad", "--examples", 500, *SEARCH)
+    ran = opconform("run", "--target", "openvino==2026.5.1", "--op", "pad", *SEARCH)
     met = {each["known"]["name"] for each in ran.findings if each["known"] and "pad" in each["searched"]}
     assert "fed-pad-value-ignored" in met, ran
