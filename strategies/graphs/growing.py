@@ -58,7 +58,9 @@ def graph_of(choose: Choices, large: Callable[[int], Shape] | None = None) -> Ca
     motif = choose.pick(motifs) if motifs and not is_walk and choose.chance(_MOTIF_SHARE) else None
     constant = choose.wants(*CONSTANT_TRAITS) or choose.chance(0.12)
     shape = with_wanted_extents(choose, _first_shape(choose, motif))
-    given: Shape | Tensor = (shape := large(len(shape) or 1) if large else shape)
+    if large:
+        shape = large(len(shape) or 1)
+    given: Shape | Tensor = shape
     if not graph.special and choose.chance(0.12):  # The usual fills hold no zero, nothing negative and nothing twice.
         given = graph.small(shape, dtype, max(exact_range(dtype)[0], -3), min(exact_range(dtype)[1], 6))
     first = graph.add_input(given, dtype, constant=constant)

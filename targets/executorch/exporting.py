@@ -22,7 +22,7 @@ from opconform.targets.executorch.payload import Payload
 from opconform.targets.outcomes import Outcome, Outputs
 from opconform.targets.runner import DeclinedError, Refusal, Runner, UnsupportedError, refusals, root_of
 from opconform.targets.torch.calls import to_bits
-from opconform.targets.torch.exporting import code_on_demand, decline_if_documented, first_error, spare_bookkeeping
+from opconform.targets.torch.exporting import code_on_demand, decline_at_limits, first_error, spare_bookkeeping
 from opconform.targets.torch.model import Model
 from opconform.targets.torch.tensors import from_torch, load_function, to_torch
 
@@ -41,7 +41,7 @@ def tracing() -> Iterator[None]:
     except MemoryError:
         raise
     except Exception as error:
-        decline_if_documented(error)
+        decline_at_limits(error)
         said = f"torch.export fails, before any of ExecuTorch runs: {first_error(error)}"
         raise DeclinedError(f"torch.export cannot trace it ({type(error).__name__})", said) from error
 

@@ -31,7 +31,7 @@ def first_error(error: BaseException) -> str:
     return _BACKTRACE.sub("", f"{type(root).__name__}: {root}")
 
 
-def decline_if_documented(error: BaseException) -> None:
+def decline_at_limits(error: BaseException) -> None:
     for message, reason in _LIMITS.items():
         if re.search(message, first_error(error)):
             raise UnsupportedError(reason) from error

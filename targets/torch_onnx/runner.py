@@ -16,7 +16,7 @@ from opconform.targets.hooks.compiling.runner import CompileRunner
 from opconform.targets.hooks.runner import Hook, versions_of
 from opconform.targets.onnx.executors import CannotJudge
 from opconform.targets.runner import Refusal, UnsupportedError, refusals
-from opconform.targets.torch.exporting import decline_if_documented, first_error, spare_bookkeeping
+from opconform.targets.torch.exporting import decline_at_limits, first_error, spare_bookkeeping
 from opconform.targets.torch_onnx.calls import compile_torch
 
 
@@ -28,7 +28,7 @@ def _guard() -> Iterator[None]:
     except Refusal as refusal:
         if isinstance(refusal.__cause__, CannotJudge):
             raise UnsupportedError(str(refusal.__cause__)) from None
-        decline_if_documented(refusal)
+        decline_at_limits(refusal)
         raise Refusal(first_error(refusal)) from refusal  # The exporter wraps it in a page of advice.
 
 
