@@ -57,13 +57,9 @@ def _copying(choose: Choices, op: str, shape: Shape) -> Draft | None:
 def _with_its_elements(graph: Builder, op: str, given: Tensor) -> str:
     """Conditions and indices must stay in their range, so the node reads tensors of the same fill, or the same list."""
     if op in ("arange", "shape", "nonzero") and given.dtype in _INDEX_TYPES:
-        return counted(graph, given)
-    if op in _COMPUTED:
-        return (
-            calculated(graph, given)
-            if given.dtype in (*_INDEX_TYPES, DType.BOOL)
-            else graph.operand(given, given.dtype)
-        )
+        return _counted(graph, given)  # The other two cannot give chosen positions, so a range stands in.
+    if op in _COMPUTED and given.dtype in (*_INDEX_TYPES, DType.BOOL):
+        return _calculated(graph, given)
     draft = _copying(graph.choose, op, given.shape)
     sources = [each for each in draft.inputs.values() if not isinstance(each, Tensor)] if draft else []
     if not draft or (isinstance(given.content, bytes) and list(map(prod, sources)) != [given.size]):
@@ -74,7 +70,7 @@ def _with_its_elements(graph: Builder, op: str, given: Tensor) -> str:
     return graph.nodes[-1].output
 
 
-def calculated(graph: Builder, given: Tensor) -> str:
+def _calculated(graph: Builder, given: Tensor) -> str:
     """These very elements, as the result of a cast, a comparison, or a sum with an offset."""
     choose, op = graph.choose, graph.pick_op("cast", "equal" if given.dtype is DType.BOOL else "add")
     numbers = _listed(given)
@@ -87,7 +83,7 @@ def calculated(graph: Builder, given: Tensor) -> str:
     return graph.add_node(op, choose.shuffled([source, graph.constant(offset, dtype)]), {})
 
 
-def counted(graph: Builder, given: Tensor) -> str:
+def _counted(graph: Builder, given: Tensor) -> str:
     """Indices within the same range that count up or down along one axis, and repeat along the others."""
     choose, numbers = graph.choose, _listed(given)
     fitting(given.rank and given.size)
