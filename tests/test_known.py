@@ -1,3 +1,4 @@
+from contextlib import closing
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -5,11 +6,14 @@ import pytest
 
 from opconform.cases.errors import InputError
 from opconform.cases.files import read_case
+from opconform.harness.execution.worker import Reply
 from opconform.harness.judging.trial import Trial
 from opconform.harness.known.entries import When, read_known
 from opconform.harness.known.matching import Matcher
 from opconform.harness.planning.spec import parse_spec
+from opconform.harness.pool import TargetPool
 from opconform.oracles.evaluate import expect
+from opconform.targets.outcomes import OurError
 from tests.kernels import CORRECT, SEARCH, WRONG_AT_RANK_5, buggy, case, tensor, transpose
 
 ENTRY = """
@@ -288,3 +292,18 @@ def test_an_earlier_call_that_may_damage_the_worker_makes_its_sequence_the_last(
     )
     Matcher(tester, known)
     assert tester.may_spoil(tester.expect(replace(last, earlier_calls=(first,)), 0)) is spoils
+
+
+@pytest.mark.parametrize(
+    ("earlier", "is_usage", "status"),
+    [([1, 1, 1, 1, 2], False, "inconclusive"), ([1, 1, 1, 1, 2], True, "error"), ([1, 2], False, "error")],
+    ids=["after the damage", "a misused hook", "without the damage"],
+)
+def test_an_error_of_our_own_is_put_down_only_to_a_call_that_may_damage_the_worker(write, earlier, is_usage, status):
+    write("flips.json", transpose([1, 1, 1, 1, 2]))
+    known = read_known(write("known.toml", ENTRY.replace('"wrong-value"', '"crash"') + "intermittent = true"))
+    first, last = (read_case(write(f"{at}.json", transpose(shape))) for at, shape in enumerate((earlier, [2])))
+    with closing(TargetPool(known, lambda event: None)) as pool:
+        tester = pool.triage(parse_spec(str(write("k.py", CORRECT)))).tester
+        tester.worker.run = lambda groups, timeout: (Reply([OurError("lost", is_usage)]) for _ in groups)
+        assert tester.check(replace(last, earlier_calls=(first,))).verdict.status.value == status

@@ -220,7 +220,7 @@ class Tester:
         for trial in spoiling.values():
             ((group, reply),) = self._replies([[trial]], timeout or self.timeout)
             self._settle(group, reply)
-            if trial.verdict.status is Status.ERROR and trial.case.earlier_calls:
+            if trial.case.earlier_calls and isinstance(trial.outcome, OurError) and not trial.outcome.is_usage:
                 trial.verdict = Verdict(Status.INCONCLUSIVE, reason="a known bug may have damaged the worker")
             self._retire_worker()
             yield trial

@@ -25,7 +25,11 @@ from opconform.targets.runner import (
 )
 
 # The page "CPU Device" states this limit, under "Dynamic Shapes".
-_DYNAMIC_RANK = re.compile(r"CPU plug-in doesn't support \w+ operation with dynamic rank|Data rank must be static")
+_DYNAMIC_RANK = re.compile(
+    r"CPU plug-in doesn't support \w+ operation with dynamic rank|Data rank must be static"
+    # A pass may meet it first, on a node whose result it writes as `[...]`.
+    r"|(?<=\[\.\.\.\]\) CALLBACK HAS THROWN: )Cannot get length of dynamic dimension"
+)
 _LACKING = re.compile(r"Unsupported padding mode: \[wrap\]|Unsupported type")
 # An error comes wrapped in each layer that it passed, and quotes names that count the nodes made so far in the process.
 _WRAPPING = re.compile(
@@ -108,10 +112,10 @@ def _errors(open_rank: bool) -> Iterator[None]:
             yield
     except Refusal as refusal:
         message = str(refusal)
-        if open_rank and (limit := _DYNAMIC_RANK.search(message)):
-            raise UnsupportedError(f"OpenVINO says: {limit[0]}") from refusal
         words = [word for word in _WRAPPING.sub("", message).split() if word != ":"]
         said = " ".join(words) if len(words) > 1 else message
+        if open_rank and (limit := _DYNAMIC_RANK.search(said)):
+            raise UnsupportedError(f"OpenVINO says: {limit[0]}") from refusal
         if lacking := _LACKING.search(message):
             raise DeclinedError(f"OpenVINO says: {lacking[0]}", said) from refusal
         raise type(refusal)(said) from refusal

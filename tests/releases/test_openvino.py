@@ -145,3 +145,19 @@ def test_a_shape_whose_length_is_an_open_extent_is_unsupported(opconform, write)
     files = [write(f"{each}.json", case | {"presentation": {"extents": each}}) for each in ("dynamic", "static")]
     ran = opconform("replay", *files, "--target", TARGET)
     assert [row["result"] for row in ran.results["replays"]] == ["unsupported", "passed"], ran
+
+
+def test_an_open_rank_is_unsupported_also_where_a_quantizing_pass_meets_it_first(opconform, write):
+    def joined(*, constant):
+        axes = {"dtype": "int64", "shape": [1], "values": [0], "constant": constant}
+        inputs = {"axes": axes, "x": {"dtype": "int8", "shape": [1]}, "y": {"dtype": "int8", "shape": [1, 1]}}
+        nodes = [
+            {"op": "unsqueeze", "inputs": ["x"], "args": {"axes": "axes"}, "output": "row"},
+            {"op": "concat", "inputs": ["row", "y"], "args": {"axis": 0}, "output": "out"},
+        ]
+        shown = {"forms": ["concat.quantized=affine"]}
+        return {"format": 1, "inputs": inputs, "nodes": nodes, "outputs": ["out"], "presentation": shown}
+
+    files = [write("a.json", joined(constant=False)), write("b.json", joined(constant=True))]
+    ran = opconform("replay", *files, "--target", TARGET)
+    assert [row["result"] for row in ran.results["replays"]] == ["unsupported", "passed"], ran
