@@ -51,8 +51,10 @@ TRAITS = {
     "empty-parameter": "a list parameter is empty",
     "extreme-parameter": "a parameter is at or past the edge of int32",
     "same-shape": "the result has the shape of the first data input: a no-op, or nearly one",
+    "same-dtype": "a cast is to the dtype that its input has",
     "many-operands": "a node has 5 inputs or more",
     "repeated-operand": "a node reads one tensor twice",
+    "sibling": "another node of the same op reads one of the node's inputs, so that a compiler may merge the two",
     "special-values": "an input holds values such as -0.0, NaN and integer extremes",
     "constant": "an input is baked into the model",
     "all-constant": "every input of a node is baked into the model",
@@ -229,8 +231,14 @@ def _of_sources(case: Case, nodes: Sequence[Node]) -> Iterator[str]:
             yield "computed-extent"
         if not _foldable(case).isdisjoint(read):
             yield "folded"
+        if any(_are_siblings(node, other) for node in nodes for other in case.nodes):
+            yield "sibling"
     for name in (name for node in nodes for name in node.references().values()):
         yield "fed-parameter" if name in case.inputs else "computed-parameter"
+
+
+def _are_siblings(first: Node, second: Node) -> bool:
+    return first.op == second.op and first.output != second.output and not set(first.inputs).isdisjoint(second.inputs)
 
 
 def shaped_by_values(case: Case) -> set[str]:

@@ -44,11 +44,17 @@ def cast_check(rules: Rules, x: Array, *, to: str) -> None:
         require_exact(rules, DType(to), x)
 
 
+def cast_traits(facts: NodeFacts) -> Iterator[str]:
+    if facts.operands[0].dtype == facts.args["to"]:
+        yield "same-dtype"
+
+
 @op(
     x=Data(),
     to=ResultDType(),
     result_types=cast_type,
     value_rules=cast_check,
+    own_traits=cast_traits,
     result_axes=kept_axes,
     family=Family.GRAPH_ONLY,
 )

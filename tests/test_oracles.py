@@ -350,6 +350,23 @@ def test_a_node_is_folded_where_an_operand_stems_from_constants_alone(constant, 
     assert ["folded" in node_traits(case, facts) for facts in expect(case).facts] == folded
 
 
+def test_siblings_have_one_op_and_share_an_input():
+    nodes = (
+        Node("add", ("x", "x"), {}, "a"),
+        Node("add", ("y", "x"), {}, "b"),
+        Node("mul", ("x", "a"), {}, "c"),
+        Node("add", ("b", "c"), {}, "d"),
+    )
+    case = Case({name: Tensor.of([1, 2]) for name in "xy"}, nodes, ("d",))
+    assert ["sibling" in node_traits(case, facts) for facts in expect(case).facts] == [True, True, False, False]
+
+
+@pytest.mark.parametrize(("to", "is_same"), [("int32", True), ("int64", False)])
+def test_a_cast_may_be_to_the_same_dtype(to, is_same):
+    case = single("cast", {"x": Tensor(DType.INT32, (2,))}, to=to)
+    assert ("same-dtype" in node_traits(case, *expect(case).facts)) is is_same
+
+
 COLUMN, ROW = Tensor(DType.INT32, (2**16, 1)), Tensor(DType.INT32, (1, 2**16))
 
 
