@@ -18,7 +18,8 @@ from opconform.targets.runner import UnsupportedError, root_of
 
 _BACKTRACE = re.compile(r"\n(\nWhile executing|Exception raised from ).*", re.DOTALL)
 _LIMITS = {
-    r"non-broadcasting semantics require u|Attempting to broadcast a dimension .*\bu\d": (
+    # infer_size, in torch/_subclasses/fake_impls.py, says that it takes such an extent never to be 1.
+    r"non-broadcasting semantics require u|(Attempting to broadcast a dimension|The size of tensor a) .*\bu\d": (
         "torch.export never broadcasts an extent that depends on values"
     ),
     r"^GuardOnDataDependentSymNode(?s:.*) in arange\)": "torch.export cannot tell which way a range runs",

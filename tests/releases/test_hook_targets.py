@@ -77,12 +77,12 @@ def test_a_node_that_a_provider_lacks_is_unsupported_and_does_not_run_on_the_cpu
     assert (replayed["result"], "leaves the node to the CPU" in replayed["detail"]) == ("unsupported", True)
 
 
-def test_a_broadcast_of_an_extent_that_depends_on_values_is_unsupported_in_the_exporter(opconform, write):
-    inputs = {"x": {"dtype": "float32", "shape": [1]}, "mask": {"dtype": "bool", "shape": [2]}}
-    nodes = [
-        {"op": "nonzero", "inputs": ["x"], "output": "found"},
-        {"op": "select_v2", "inputs": ["mask", "found", "found"], "output": "out"},
-    ]
+@pytest.mark.parametrize(
+    ("op", "dtype", "operands"), [("select_v2", "bool", ["y", "found", "found"]), ("mul", "int64", ["y", "found"])]
+)
+def test_the_exporter_cannot_broadcast_an_extent_that_depends_on_values(opconform, write, op, dtype, operands):
+    inputs = {"x": {"dtype": "float32", "shape": [1]}, "y": {"dtype": dtype, "shape": [2]}}
+    nodes = [{"op": "nonzero", "inputs": ["x"], "output": "found"}, {"op": op, "inputs": operands, "output": "out"}]
     case = write("case.json", {"format": 1, "inputs": inputs, "nodes": nodes, "outputs": ["out"]})
     (replayed,) = opconform("replay", case, "--target", "torch-onnx==2.13.0").results["replays"]
     assert (replayed["result"], "never broadcasts" in replayed["detail"]) == ("unsupported", True)
