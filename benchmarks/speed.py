@@ -5,7 +5,10 @@ import os
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
+from itertools import count, takewhile
 from pathlib import Path
+from statistics import harmonic_mean
 
 import hypothesis
 import numpy as np
@@ -23,7 +26,6 @@ from opconform.strategies.stream import Stream
 from opconform.targets.onnxruntime.adapter import OnnxRuntime
 
 _SEARCH = ("opconform", "run", "--target", "onnxruntime", "--seed", 1, "-n", 0, "--no-regressions")
-_ROUNDS = 3
 
 
 def _stock_rate(examples: int, seed: int) -> float:
@@ -57,13 +59,16 @@ def _stock_rate(examples: int, seed: int) -> float:
 
 
 def throughput(folder: Path) -> bool:
-    """Ours is the whole command, start-up included. The baseline's imports are not counted."""
-    rounds = []
-    for seed in range(_ROUNDS):
-        stock = _stock_rate(2000, seed)
-        run = measure(folder, *_SEARCH, "--op", "select_v2", "--examples", 40_000)
-        rounds.append((run.results["cells"][0]["distinct"] / run.cpu_seconds, stock))
-    ours, stock = sorted(rounds, key=lambda rates: rates[0] / rates[1])[_ROUNDS // 2]
+    """Ours is the whole command, start-up included. The baseline's imports are not counted.
+
+    The baseline runs beside ours from start to end, so that a machine whose speed drifts treats both alike.
+    """
+    with ThreadPoolExecutor(1) as pool:
+        running = pool.submit(measure, folder, *_SEARCH, "--op", "select_v2", "--examples", 40_000)
+        seeds = takewhile(lambda _: not running.done(), count())
+        stock = harmonic_mean(_stock_rate(2000, seed) for seed in seeds)
+    run = running.result()
+    ours = run.results["cells"][0]["distinct"] / run.cpu_seconds
     figure = f"{ours:,.0f} distinct judged cases per CPU-second, against {stock:,.0f}: {ours / stock:.1f} times"
     return verdict("throughput", figure, met=ours >= 5 * stock)
 
@@ -94,10 +99,10 @@ def replay(folder: Path) -> bool:
         measure(folder, "opconform", "replay", path, "--target", "onnxruntime")
         for path in ("fixtures/0.json", "fixtures")
     )
-    count = len(every.results["replays"])
+    replayed = len(every.results["replays"])
     ratio = every.seconds / one.seconds
-    figure = f"{count:,} fixtures in {every.seconds:.1f} s, against {one.seconds:.1f} s for one: {ratio:.1f} times"
-    return verdict("replay", figure, met=count == 1000 and every.seconds < 10)
+    figure = f"{replayed:,} fixtures in {every.seconds:.1f} s, against {one.seconds:.1f} s for one: {ratio:.1f} times"
+    return verdict("replay", figure, met=replayed == 1000 and every.seconds < 10)
 
 
 def start_up(folder: Path) -> bool:
