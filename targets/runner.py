@@ -225,6 +225,8 @@ class Runner:
             return ended.outcome
         except Refusal as refusal:
             return self.refused(refusal)
+        except ForeignDTypeError as error:
+            return Foreign(str(error))
         except MemoryError as error:
             return Refused(f"MemoryError: {error}", out_of_memory=True, accidental=is_accident(error, self.REFUSALS))
         except DeclinedError as error:

@@ -12,28 +12,13 @@ from opconform.cases.model import Case, Extents, Layout, Node, Presentation, Spe
 from opconform.cases.ops import BASE_OPS, GRAPH, OPS
 from opconform.oracles.evaluate import expect
 from opconform.oracles.rules import Stance
+from tests.shorthand import const, mask, of, t
 
 OPTIMIZED = {"optimize": True}
 TRANSPOSED = {"layout": Layout.TRANSPOSED}
 DYNAMIC = {"extents": Extents.DYNAMIC}
 SHORT = {"spelling": Spelling.SHORT}
 OTHER = {"spelling": Spelling.OTHER}
-
-
-def t(*shape, dtype="float32", seed=0):
-    return Tensor(DType(dtype), shape, Fill(seed=seed))
-
-
-def of(values, dtype="int64"):
-    return Tensor.of(values, DType(dtype))
-
-
-def mask(*shape):
-    return t(*shape, dtype="bool")
-
-
-def const(tensor):
-    return replace(tensor, constant=True)
 
 
 def call(op, *operands, **shown):

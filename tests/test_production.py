@@ -9,8 +9,8 @@ from benchmarks.production.__main__ import summary
 from benchmarks.production.scoring import catches, caught, status, traced
 from opconform.cases.model import MAX_ELEMENTS
 from opconform.harness.judging.verdict import Status
+from tests.shorthand import ROW, SUM, X, case, n, of, pad, t, turned
 from tests.witnesses import CASES
-from tests.witnesses.first import ROW, SUM, X, case, n, of, pad, t, turned
 from tests.witnesses.fourth_reports import blocks
 
 SETS = (first, second, third, fourth, fifth, sixth, seventh, eighth, fresh)

@@ -154,3 +154,9 @@ def test_qnn_is_spared_only_the_steps_that_eager_torch_miscounts():
     assert Qnn({}).prepare(counted)
     with pytest.raises(UnsupportedError, match="eager torch"):
         Qnn({}).prepare(miscounted)
+
+
+def test_a_result_promoted_to_a_dtype_that_numpy_lacks_is_no_error(opconform, write):
+    inputs = {"condition": tensor([2], "bool"), "x": tensor([], "complex128"), "y": tensor([2], "float16")}
+    ran = opconform("replay", write("mixed.json", case("select_v2", inputs)), "--target", "torch")
+    assert ([row["result"] for row in ran.results["replays"]], ran.results["errors"]) == (["unspecified"], []), ran

@@ -1,8 +1,7 @@
 """Cases for the eighth set's faults."""
 
 from opconform.cases.model import Extents
-from tests.witnesses.fifth import SQUARE
-from tests.witnesses.first import (
+from tests.shorthand import (
     DYNAMIC,
     IMAGE,
     ROW,
@@ -20,6 +19,7 @@ from tests.witnesses.first import (
     t,
     turned,
 )
+from tests.witnesses.fifth import SQUARE
 from tests.witnesses.fourth import floats, triangle
 from tests.witnesses.second import BYTES, join, look_up
 from tests.witnesses.sixth import LINE, cast

@@ -1,6 +1,6 @@
 """Cases for the eighth set's faults that need a neighbour."""
 
-from tests.witnesses.first import IMAGE, ROWS, X, arange, case, const, cut, hot, n, of, pad, t, turned
+from tests.shorthand import IMAGE, ROWS, X, arange, case, const, cut, hot, n, of, pad, t, turned
 from tests.witnesses.fourth import floats
 from tests.witnesses.second import join, look_up, stepped
 from tests.witnesses.sixth import LINE, bordered

@@ -1,7 +1,7 @@
 """Cases for the eighth set's reports."""
 
 from opconform.cases.model import Extents
-from tests.witnesses.first import IMAGE, ROW, X, case, n, of, pad, t, turned
+from tests.shorthand import IMAGE, ROW, X, case, n, of, pad, t, turned
 from tests.witnesses.fourth_reports import blocks
 
 

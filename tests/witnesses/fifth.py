@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from opconform.cases.model import Extents, Spelling
-from tests.witnesses.first import (
+from tests.shorthand import (
     DYNAMIC,
     IMAGE,
     ROW,

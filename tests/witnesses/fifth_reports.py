@@ -1,7 +1,7 @@
 """Cases for the fifth set's reports."""
 
 from opconform.cases.model import Extents, Spelling
-from tests.witnesses.first import (
+from tests.shorthand import (
     DYNAMIC,
     IMAGE,
     ROW,

@@ -1,7 +1,7 @@
 """Cases for the fourth set's reports."""
 
 from opconform.cases.model import Extents, Spelling
-from tests.witnesses.first import (
+from tests.shorthand import (
     ROW,
     SUM,
     X,

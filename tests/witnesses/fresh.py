@@ -3,8 +3,7 @@
 from dataclasses import replace
 
 from opconform.cases.model import Extents
-from tests.witnesses.fifth import SQUARE
-from tests.witnesses.first import (
+from tests.shorthand import (
     DYNAMIC,
     IMAGE,
     ROW,
@@ -22,6 +21,7 @@ from tests.witnesses.first import (
     t,
     turned,
 )
+from tests.witnesses.fifth import SQUARE
 from tests.witnesses.fourth import floats
 from tests.witnesses.second import BYTES, join, look_up
 from tests.witnesses.sixth import LINE, cast

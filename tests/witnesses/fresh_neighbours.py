@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from tests.witnesses.first import DYNAMIC, ROW, ROWS, X, case, const, cut, n, of, pad, t, turned
+from tests.shorthand import DYNAMIC, ROW, ROWS, X, case, const, cut, n, of, pad, t, turned
 from tests.witnesses.fourth import floats
 from tests.witnesses.second import join, look_up
 from tests.witnesses.sixth import LINE, cast

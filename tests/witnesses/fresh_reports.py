@@ -1,6 +1,6 @@
 """Cases for the fresh set's reports."""
 
-from tests.witnesses.first import ROW, ROWS, X, calls, case, const, cut, hot, lying, mask, n, of, pad, t, turned
+from tests.shorthand import ROW, ROWS, X, calls, case, const, cut, hot, lying, mask, n, of, pad, t, turned
 
 
 def columns(data):

@@ -1,7 +1,7 @@
 """Cases for the second set's faults and reports."""
 
 from opconform.cases.model import Spelling
-from tests.witnesses.first import (
+from tests.shorthand import (
     DYNAMIC,
     IMAGE,
     ROW,

@@ -1,8 +1,7 @@
 """Cases for the seventh set's faults."""
 
 from opconform.cases.model import Extents
-from tests.witnesses.fifth import SQUARE
-from tests.witnesses.first import (
+from tests.shorthand import (
     DYNAMIC,
     IMAGE,
     ROW,
@@ -21,6 +20,7 @@ from tests.witnesses.first import (
     t,
     turned,
 )
+from tests.witnesses.fifth import SQUARE
 from tests.witnesses.fourth import floats
 from tests.witnesses.second import CUBE, join, look_up
 from tests.witnesses.sixth import LINE, PAIR, bordered, cast

@@ -1,7 +1,7 @@
 """Cases for the seventh set's reports."""
 
 from opconform.cases.model import Extents
-from tests.witnesses.first import IMAGE, ROW, X, case, cut, n, of, t, turned
+from tests.shorthand import IMAGE, ROW, X, case, cut, n, of, t, turned
 from tests.witnesses.third import to_space
 
 

@@ -1,8 +1,7 @@
 """Cases for the sixth set's faults."""
 
 from opconform.cases.model import Extents, Spelling
-from tests.witnesses.fifth import SQUARE
-from tests.witnesses.first import (
+from tests.shorthand import (
     DYNAMIC,
     IMAGE,
     ROW,
@@ -22,6 +21,7 @@ from tests.witnesses.first import (
     t,
     turned,
 )
+from tests.witnesses.fifth import SQUARE
 from tests.witnesses.fourth import floats, triangle
 from tests.witnesses.second import CUBE, join, look_up, stepped
 from tests.witnesses.third import CHECKS, new_axis, split, spread, summed, to_space

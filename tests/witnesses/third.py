@@ -1,7 +1,7 @@
 """Cases for the third set's faults and reports."""
 
 from opconform.cases.model import Extents, Spelling
-from tests.witnesses.first import (
+from tests.shorthand import (
     DYNAMIC,
     IMAGE,
     LOWEST,
