@@ -77,7 +77,7 @@ class LiteRt(Adapter):
     def prepare(self, job: Job) -> Any:
         graph = _graph(job)
         for step in graph.steps:
-            _check_dtype(step, data_dtype(graph, step))
+            _check_dtypes(graph, step)
         operators, dynamic = [_operator(step) for step in graph.steps], _dynamic(job, graph)
         model = graph.inputs, _types(graph, dynamic), operators, graph.outputs, dynamic, quantization_of(job.case)
         key = _script(job, graph) if job.in_sequence else ""  # Calls share an interpreter where their reproducers do.
@@ -193,12 +193,15 @@ def _fields(step: Step) -> dict[str, Any]:
     return {re.sub(r"_(.)", lambda part: part[1].upper(), key): value for key, value in attributes.items()}
 
 
-def _check_dtype(step: Step, dtype: DType) -> None:
+def _check_dtypes(graph: Graph, step: Step) -> None:
     """Dtypes that the op definitions (see `operators.py`) leave out, and that the kernels name in no message."""
+    dtype = data_dtype(graph, step)
     if dtype in _ONLY_QUANTIZED.get(step.op, ()):
         raise UnsupportedError(f"{BUILTINS[step.op].code} takes this dtype only if it is quantized")
     if step.op == "MirrorPad" and dtype is DType.COMPLEX128:
         raise UnsupportedError("LiteRT's kernel does not take this dtype")
+    if step.op == "OneHot" and graph.types[step.inputs[0]].dtype is DType.UINT8:
+        raise UnsupportedError("ONE_HOT takes no uint8 indices, though TensorFlow's OneHot does")
 
 
 def _check_int32(*numbers: int) -> None:

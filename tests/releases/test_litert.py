@@ -5,6 +5,7 @@ import pytest
 
 from opconform.cases.ops import BASE_OPS, GRAPH
 from opconform.targets.litert.adapter import LiteRt
+from tests.kernels import case, tensor
 
 pytestmark = pytest.mark.releases
 
@@ -83,3 +84,12 @@ def test_a_sequence_resizes_one_quantized_interpreter_with_threads(reproduce, wr
     script = reproduce(write("case.json", last | {"format": 1, "earlier_calls": [first]}), TARGET)
     assert (script.status, script.out.strip()) == (0, "passed"), script
     assert script.err.count("Created TensorFlow Lite XNNPACK delegate") == 1
+
+
+def test_uint8_indices_of_one_hot_are_unsupported(opconform, write):
+    def hot(dtype):
+        inputs = {"indices": tensor([1], dtype, values=[0]), "values": tensor([2])}
+        return write(f"{dtype}.json", case("one_hot", inputs, depth=1, axis=0))
+
+    ran = opconform("replay", hot("uint8"), hot("int32"), "--target", TARGET)
+    assert [row["result"] for row in ran.results["replays"]] == ["unsupported", "passed"], ran
