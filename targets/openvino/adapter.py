@@ -20,7 +20,7 @@ from opconform.targets.openvino.payload import CONFIG, Payload, joined, read_tog
 from opconform.targets.runner import UnsupportedError
 from opconform.targets.scripts import standalone
 
-_ELEMENTWISE = ("select_v2", "expand", "full", "trilu", "add", "mul", "equal")
+_ELEMENTWISE = ("select_v2", "expand", "full", "trilu", "add", "mul", "equal", "cast")
 _RANK_FROM_A_LIST = ("reshape", "expand", "full", "tile")
 
 _SCRIPT = """\
