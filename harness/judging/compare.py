@@ -1,7 +1,6 @@
 """Compares values by their bits, and tells what kind of difference there is."""
 
-from typing import Any
-
+import ml_dtypes
 import numpy as np
 
 from opconform.cases.dtypes import Array, DType, Word
@@ -62,13 +61,12 @@ def differences(expected: Tensor, actual: Tensor, relaxation: Relaxation = STRIC
 
 
 def _narrowed(want: Array, got: Array) -> Array:
-    """Where the wrong value is the right one after a trip through another dtype."""
-    floats: list[Any] = [np.float64, np.float32, np.float16, DType.BFLOAT16.numpy]
-    found = np.zeros(want.size, bool)
+    """Where the wrong value is the right one after a trip through another dtype, which may saturate."""
     if want.dtype.kind == "f":
-        for dtype in floats:
-            found |= want.astype(dtype).astype(want.dtype) == got
-        saturated = (abs(want) > 65504) & (abs(got) >= 65504) & (np.sign(want) == np.sign(got))
-        return np.asarray(found | saturated)
+        found = np.zeros(want.size, bool)
+        for dtype in (np.float32, np.float16, ml_dtypes.bfloat16):
+            rounded, most = want.astype(dtype).astype(np.float64), float(ml_dtypes.finfo(dtype).max)
+            found |= (rounded.astype(want.dtype) == got) | (rounded.clip(-most, most) == got)
+        return found
     # Casts out of range wrap or saturate as the hardware likes, so any change to a value this large counts.
     return np.asarray(abs(want.astype(np.float64)) > 2**24)
