@@ -67,6 +67,24 @@ def execute(
     return results[0]
 
 
+def execute_shared(
+    model: Any, feeds: Mapping[str, Any], wanted: Sequence[Any], executors: Sequence[Executor] = EXECUTORS
+) -> list[Any]:
+    """For a model of several cases, each of which may defeat another executor. So every output is judged by itself."""
+    results = []
+    for executor in executors:
+        with suppress(RuntimeError, CannotJudge):
+            results.append(execute(model, feeds, executors=[executor]))
+            if are_same(results[-1], wanted):
+                return results[-1]
+    if len(results) < len(executors) or any(len(outputs) != len(wanted) for outputs in results):
+        raise CannotJudge("an executor does not run the cases as one model")
+    return [
+        next((each for each in given if are_same([each], [right])), given[0])
+        for right, *given in zip(wanted, *results, strict=True)
+    ]
+
+
 def witnesses(model: Any, feeds: Mapping[str, Any], wanted: Sequence[Any]) -> list[Executor]:
     """The executors that get the model right, and so can speak against a rewrite of it."""
     found = []

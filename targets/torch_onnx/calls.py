@@ -6,7 +6,7 @@ from typing import Any
 import ml_dtypes
 import torch
 
-from opconform.targets.onnx.executors import checker_complaint, execute
+from opconform.targets.onnx.executors import checker_complaint, execute, execute_shared
 from opconform.targets.torch.calls import from_bits, to_bits
 
 
@@ -24,7 +24,8 @@ def compile_torch(module: Any, inputs: Sequence[Any]) -> Any:
 
     def call(*given: Any) -> list[Any]:
         feeds = {info.name: to_array(each) for info, each in zip(model.graph.input, given, strict=True)}
-        outputs = execute(model, feeds, wanted=[to_array(each) for each in module(*given)])
+        run = execute_shared if len(module.calls) > 1 else execute
+        outputs = run(model, feeds, [to_array(each) for each in module(*given)])
         # ONNX Runtime gives uint64 under a second name of NumPy's, which torch does not take.
         return [from_bits(each.astype(each.dtype.name), each.dtype.name) for each in outputs]
 

@@ -88,6 +88,18 @@ def test_the_exporter_cannot_broadcast_an_extent_that_depends_on_values(opconfor
     assert (replayed["result"], "never broadcasts" in replayed["detail"]) == ("unsupported", True)
 
 
+def test_the_exporter_is_not_blamed_for_a_batch_whose_cases_each_defeat_one_executor(opconform, write):
+    def lower_part(dtype, k):
+        node = {"op": "trilu", "inputs": ["x"], "args": {"k": k, "upper": 0}, "output": "out"}
+        return {"inputs": {"x": {"dtype": dtype, "shape": [1, 1]}}, "nodes": [node], "outputs": ["out"]}
+
+    # onnx.reference overflows on the first, and ONNX Runtime hands no bfloat16 to NumPy.
+    neighbours = [lower_part("float32", -(2**63)), lower_part("bfloat16", 0)]
+    case = write("case.json", SOUND | {"preceded_by": neighbours})
+    (replayed,) = opconform("replay", case, "--target", "torch-onnx==2.13.0").results["replays"]
+    assert (replayed["result"], "as one model" in replayed["detail"]) == ("unsupported", True)
+
+
 def test_a_plugin_provider_is_found_by_its_name_or_given_by_its_library(opconform, write):
     python = python_with("webgpu", "onnxruntime-ep-webgpu==0.4.0", "onnxruntime==1.32.0")
     (library,) = python.parents[1].glob("lib/*/site-packages/onnxruntime_ep_webgpu/*.so")
