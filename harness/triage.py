@@ -9,7 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Generator, Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from math import inf
 from pathlib import Path
 from typing import TypeVar
@@ -154,7 +154,7 @@ class Triage:
             return known[:1]
         inferred = graph.with_inferred_extents(case, trial.expectation, self.tester.scope.extents)
         symptoms = {failure.symptom for failure in trial.verdict.failures}
-        known = yield from self._known_among(inferred, most)
+        known = yield from self._known_among(chain(inferred, graph.with_a_node_folded(case, trial.expectation)), most)
         return [each for each in known if {failure.symptom for failure in each.verdict.failures} == symptoms][:1]
 
     def _known_among(self, cases: Iterable[Case], most: int) -> _Inquiry[Trial]:

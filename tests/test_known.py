@@ -259,6 +259,59 @@ def test_a_known_bug_on_open_extents_is_that_bug_behind_a_node_that_opens_them(o
     assert (ran.status, ran.results["replays"][0]["known"]) == (0 if known else 1, known), ran
 
 
+SQUEEZE_OF_TILE = """
+from opconform.oracles.evaluate import expect
+
+def run(case):
+    if {node.op for node in case.nodes} >= {"tile", "squeeze"}:
+        raise ValueError(MESSAGE if len(case.nodes) > 2 else "fused")
+    return [expect(case).values[name] for name in case.outputs]
+"""
+FUSED = """
+[[failure]]
+name = "fused"
+target = "k.py"
+kind = "refused"
+message = "fused|lost"
+reason = "It cannot fuse the two."
+fixture = "fused.json"
+when = { op = "tile", feeds = { op = "squeeze" } }
+"""
+
+
+@pytest.mark.parametrize(
+    ("perm", "message", "known"),
+    [([0, 1, 2], "fused", "fused"), ([1, 0, 2], "fused", ""), ([0, 1, 2], "lost", "")],
+    ids=["no-op", "moves-elements", "other-symptom"],
+)
+def test_a_known_bug_of_two_nodes_is_that_bug_across_a_no_op(opconform, write, perm, message, known):
+    tile = {"op": "tile", "inputs": ["x"], "args": {"repeats": [1, 2, 1]}, "output": "t"}
+    between = {"op": "transpose", "inputs": ["t"], "args": {"perm": perm}, "output": "u"}
+    squeeze = {"op": "squeeze", "inputs": ["t"], "args": {"axes": [2]}, "output": "out"}
+    pair = {"format": 1, "inputs": {"x": tensor([2, 1, 1])}, "nodes": [tile, squeeze], "outputs": ["out"]}
+    write("fused.json", pair)
+    graph = write("graph.json", pair | {"nodes": [tile, between, squeeze | {"inputs": ["u"]}]})
+    target = write("k.py", f"MESSAGE = {message!r}{SQUEEZE_OF_TILE}")
+    ran = opconform("replay", graph, "--target", target, "--known", write("known.toml", FUSED))
+    assert (ran.status, ran.results["replays"][0]["known"]) == (0 if known else 1, known), ran
+
+
+@pytest.mark.parametrize(("constant", "known"), [(True, "fused"), (False, "")])
+def test_a_known_bug_on_a_constant_is_that_bug_on_what_folds_to_one(opconform, write, constant, known):
+    maker = {"op": "transpose", "inputs": ["x"], "args": {"perm": [1, 0]}, "output": "t"}
+    tile = {"op": "tile", "inputs": ["t"], "args": {"repeats": [1, 1]}, "output": "u"}
+    squeeze = {"op": "squeeze", "inputs": ["u"], "args": {"axes": [1]}, "output": "out"}
+    inputs = {"t": tensor([2, 1]) | {"constant": True}}
+    pair = {"format": 1, "inputs": inputs, "nodes": [tile, squeeze], "outputs": ["out"]}
+    write("fused.json", pair)
+    inputs = {"x": tensor([1, 2]) | {"constant": constant}}
+    graph = write("graph.json", pair | {"inputs": inputs, "nodes": [maker, tile, squeeze]})
+    entry = write("known.toml", FUSED.replace('op = "tile",', 'op = "tile", traits = "constant",'))
+    target = write("k.py", f"MESSAGE = 'fused'{SQUEEZE_OF_TILE}")
+    ran = opconform("replay", graph, "--target", target, "--known", entry)
+    assert (ran.status, ran.results["replays"][0]["known"]) == (0 if known else 1, known), ran
+
+
 @pytest.mark.parametrize(
     ("link", "reads", "met"),
     [("feeds", "t1", ["t1"]), ("feeds", "t3", []), ("reaches", "t1", ["t1"]), ("reaches", "t3", ["t1"])]

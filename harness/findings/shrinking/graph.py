@@ -51,6 +51,20 @@ def with_inferred_extents(case: Case, expectation: Expectation, offered: Collect
             yield from (replace(single, presentation=replace(case.presentation, extents=each)) for each in others)
 
 
+def with_a_node_folded(case: Case, expectation: Expectation) -> Iterator[Case]:
+    """The same results from one node fewer, as a compiler may make them.
+
+    A node that changes nothing is passed over. Any node is replaced by its right result.
+    """
+    values = expectation.values
+    for node in case.nodes:
+        if values.keys() >= {*node.outputs} and {*node.outputs}.isdisjoint(case.outputs):
+            result = Tensor.of(values[node.output])
+            yield from (_bypassed(case, node, each) for each in node.inputs[:3] if Tensor.of(values[each]) == result)
+            if rest := without(case, expectation, [node.output]):
+                yield replace(rest, outputs=case.outputs).pruned()
+
+
 def fewer_nodes(case: Case, expectation: Expectation) -> Iterator[Case | None]:
     if len(case.nodes) == 1:
         return
