@@ -214,6 +214,19 @@ def test_a_later_nodes_refusal_of_a_known_wrong_result_is_that_bug(opconform, wr
     assert (ran.status, ran.results["replays"][0]["known"]) == (status, "" if status else "pair"), ran
 
 
+def test_a_known_crash_on_invalid_input_is_that_bug_before_another_node(opconform, write):
+    select = {"op": "select", "inputs": ["x"], "args": {"dim": 0, "index": 5}, "output": "t"}
+    alone = {"format": 1, "inputs": {"x": tensor([2, 1])}, "nodes": [select], "outputs": ["t"]}
+    tile = {"op": "tile", "inputs": ["t"], "args": {"repeats": [2]}, "output": "out"}
+    write("flips.json", alone)
+    entry = ENTRY.replace('"wrong-value"\ndifference = "elements"', '"crash"')
+    entry = entry.replace('op = "transpose", traits = ["rank-5+"]', 'op = "select", traits = "invalid"')
+    graph = write("graph.json", alone | {"nodes": [select, tile], "outputs": ["out"]})
+    target = write("k.py", "import os\n\ndef run(case):\n    os.abort()\n")
+    ran = opconform("replay", graph, "--target", target, "--known", write("known.toml", entry))
+    assert (ran.status, ran.results["replays"][0]["known"]) == (0, "flips"), ran
+
+
 def test_a_replay_that_shows_a_known_symptom_in_a_fresh_worker_is_that_bug(opconform, write):
     """As where stray memory is read."""
     bug = """

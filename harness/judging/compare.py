@@ -65,7 +65,8 @@ def _narrowed(want: Array, got: Array) -> Array:
     if want.dtype.kind == "f":
         found = np.zeros(want.size, bool)
         for dtype in (np.float32, np.float16, ml_dtypes.bfloat16):
-            rounded, most = want.astype(dtype).astype(np.float64), float(ml_dtypes.finfo(dtype).max)
+            rounded = want.astype(dtype).astype(np.float64)
+            most = float(ml_dtypes.finfo(dtype).max)  # type: ignore[no-untyped-call]
             found |= (rounded.astype(want.dtype) == got) | (rounded.clip(-most, most) == got)
         return found
     # Casts out of range wrap or saturate as the hardware likes, so any change to a value this large counts.

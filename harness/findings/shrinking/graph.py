@@ -33,7 +33,9 @@ def without(case: Case, expectation: Expectation, cut: Collection[str]) -> Case 
 
 
 def alone(case: Case, expectation: Expectation, node: Node) -> Case | None:
-    return without(case, expectation, [each.output for each in case.nodes if each is not node])
+    """Later nodes are left out first, since those after an invalid one have no right result."""
+    front = replace(case, outputs=node.outputs).pruned()
+    return without(front, expectation, [each.output for each in front.nodes if each is not node])
 
 
 def with_inferred_extents(case: Case, expectation: Expectation, offered: Collection[Extents]) -> Iterator[Case]:
