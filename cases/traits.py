@@ -55,6 +55,7 @@ TRAITS = {
     "many-operands": "a node has 5 inputs or more",
     "repeated-operand": "a node reads one tensor twice",
     "sibling": "another node of the same op reads one of the node's inputs, so that a compiler may merge the two",
+    "read-output": "a result of the node is an output of the case, and another node reads it too",
     "special-values": "an input holds values such as -0.0, NaN and integer extremes",
     "constant": "an input is baked into the model",
     "all-constant": "every input of a node is baked into the model",
@@ -233,6 +234,9 @@ def _of_sources(case: Case, nodes: Sequence[Node]) -> Iterator[str]:
             yield "folded"
         if any(_are_siblings(node, other) for node in nodes for other in case.nodes):
             yield "sibling"
+        shown = {name for node in nodes for name in node.outputs}.intersection(case.outputs)
+        if any(not shown.isdisjoint(other.operands()) for other in case.nodes):
+            yield "read-output"
     for name in (name for node in nodes for name in node.references().values()):
         yield "fed-parameter" if name in case.inputs else "computed-parameter"
 

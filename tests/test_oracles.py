@@ -361,6 +361,13 @@ def test_siblings_have_one_op_and_share_an_input():
     assert ["sibling" in node_traits(case, facts) for facts in expect(case).facts] == [True, True, False, False]
 
 
+@pytest.mark.parametrize(("outputs", "read"), [(("a", "c"), [True, False, False]), (("c",), [False] * 3)])
+def test_an_output_may_be_read_by_a_node(outputs, read):
+    nodes = (Node("add", ("x", "x"), {}, "a"), Node("mul", ("a", "x"), {}, "b"), Node("add", ("b", "x"), {}, "c"))
+    case = Case({"x": Tensor.of([1, 2])}, nodes, outputs)
+    assert ["read-output" in node_traits(case, facts) for facts in expect(case).facts] == read
+
+
 @pytest.mark.parametrize(("to", "is_same"), [("int32", True), ("int64", False)])
 def test_a_cast_may_be_to_the_same_dtype(to, is_same):
     case = single("cast", {"x": Tensor(DType.INT32, (2,))}, to=to)

@@ -26,7 +26,7 @@ from opconform.harness.planning.settings import SHIPPED, Project
 from opconform.harness.planning.spec import TargetSpec
 from opconform.oracles.evaluate import Expectation
 
-_TRAITS_OF_GRAPHS = {"graph", "computed-parameter", "computed-extent", "folded", "sibling"}
+_TRAITS_OF_GRAPHS = {"graph", "computed-parameter", "computed-extent", "folded", "sibling", "read-output"}
 _Trait = Annotated[str, one_of("trait", lambda: TRAITS)]
 _Text = Annotated[str, AfterValidator(str.strip), Field(min_length=1)]
 
