@@ -195,6 +195,17 @@ def test_near_misses_part_two_readers_of_one_tensor():
     assert {("x0", "x1"), ("x1", "x0")} <= operands
 
 
+def test_a_near_miss_gives_a_pad_no_dtype_that_its_value_does_not_fit():
+    choose, padded = tape_of("near", SCOPE), set()
+    for _ in range(400):
+        graph = Builder(choose, DType.INT32, special=False)
+        x = graph.add_node("transpose", [graph.add_input((2,), graph.dtype, constant=False)], {"perm": (0,)})
+        graph.add_node("pad", [x], {"before": (1,), "after": (0,), "mode": "constant", "value": 2**30})
+        graph.attempt(near_miss, x)
+        padded.add(graph.types[graph.nodes[-1].inputs[0]].dtype)
+    assert padded == {DType.INT32}
+
+
 def test_some_sequences_are_long_and_some_exchange_the_shapes_of_two_inputs():
     cases = [case for number in range(1, 9) for case in Stream("concat", 1, SCOPE).chunk(number) if case.earlier_calls]
 

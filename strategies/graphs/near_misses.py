@@ -4,9 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from opconform.cases.arguments import Element
 from opconform.cases.dtypes import DType
 from opconform.cases.fill import Fill
 from opconform.cases.model import Tensor
+from opconform.cases.ops import OPS
 from opconform.strategies.dressing import feedable
 from opconform.strategies.graphs.builder import Builder, fitting
 from opconform.strategies.graphs.makers import calculated, made_by
@@ -16,7 +18,7 @@ _KEEPING_SHAPE = ("add", "mul", "cast", "select_v2", "trilu", "transpose", "scat
 
 
 def near_miss(graph: Builder, x: str) -> None:
-    """One node reads another tensor in place of `x`, of the same type."""
+    """One node reads another tensor in place of `x`, of the same shape."""
     choose = graph.choose
     reads = [(node, slot) for node in graph.nodes for slot, name in enumerate(node.inputs) if name == x]
     node, slot = choose.pick(fitting(reads))
@@ -26,6 +28,8 @@ def near_miss(graph: Builder, x: str) -> None:
         other = choose.pick((_computed, _computed, _alike))(graph, x)
     else:
         other = choose.pick((_changed, _changed, _alike))(graph, x)
+    # After a cast, a parameter that is an element, such as a value to pad with, may not fit.
+    fitting(graph.types[other].dtype is graph.types[x].dtype or not OPS[node.op].keys(Element))
     graph.rewire(node, replace(node, inputs=(*node.inputs[:slot], other, *node.inputs[slot + 1 :])))
 
 
