@@ -122,6 +122,33 @@ def test_a_transform_is_not_blamed_where_each_executor_has_a_bug_of_its_own(opco
     assert (replayed["result"], "neither executor can be trusted" in replayed["detail"]) == ("unsupported", True)
 
 
+STATES_THE_SHAPE = """
+import onnx
+
+def transform_onnx(model):
+    nonzero, *rest = model.graph.node
+    shape = onnx.helper.make_node("Constant", [], ["shape"], value_ints=[0, 1])
+    reshape = onnx.helper.make_node("Reshape", ["raw", "shape"], nonzero.output, allowzero=1)
+    nonzero.output[0] = "raw"
+    del model.graph.node[1:], model.graph.value_info[:]
+    model.graph.node.extend([shape, reshape, *rest])
+    return model
+"""
+
+
+def test_a_transform_is_not_blamed_by_an_executor_that_is_right_only_by_luck(opconform, write):
+    """ONNX Runtime gives the NonZero of a scalar a row, which the slice cuts. onnx.reference gets the slice wrong."""
+    cut = {"starts": [0, -2], "ends": [0, -2], "axes": [0, 1], "steps": [1, -1]}
+    nodes = [
+        {"op": "nonzero", "inputs": ["x"], "output": "t"},
+        {"op": "slice", "inputs": ["t"], "args": cut, "output": "y"},
+    ]
+    case = {"format": 1, "inputs": {"x": {"dtype": "float32", "shape": []}}, "nodes": nodes, "outputs": ["y"]}
+    ran = opconform("replay", write("case.json", case), "--target", write("state.py", STATES_THE_SHAPE))
+    (replayed,) = ran.results["replays"]
+    assert (replayed["result"], "neither executor can be trusted" in replayed["detail"]) == ("unsupported", True), ran
+
+
 JOINS_UNSQUEEZES = """
 def transform_onnx(model):
     first, second = model.graph.node

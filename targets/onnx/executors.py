@@ -5,6 +5,7 @@ Every executor has bugs of its own. So the tool is at fault only if no executor 
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from copy import deepcopy
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
@@ -42,6 +43,7 @@ def on_reference(model: Any, feeds: Mapping[str, Any]) -> Any:
         return ReferenceEvaluator(model, new_ops=[Unsqueeze]).run(None, dict(feeds))
 
 
+Shapes = Mapping[str, tuple[int, ...]]
 Executor = Callable[[Any, Mapping[str, Any]], Any]
 EXECUTORS: Sequence[Executor] = (on_onnxruntime, on_reference) if ort else (on_reference,)
 
@@ -85,13 +87,20 @@ def execute_shared(
     ]
 
 
-def witnesses(model: Any, feeds: Mapping[str, Any], wanted: Sequence[Any]) -> list[Executor]:
-    """The executors that get the model right, and so can speak against a rewrite of it."""
-    found = []
+def witnesses(model: Any, feeds: Mapping[str, Any], wanted: Sequence[Any], shapes: Shapes) -> list[Executor]:
+    """The executors that get the model right, and so can speak against a rewrite of it.
+
+    They must give the tensors inside it their true `shapes` too, since a later node may happen to cut a wrong one away.
+    """
+    found, opened, outputs = [], deepcopy(model), {each.name for each in model.graph.output}
+    inner = [name for node in model.graph.node for name in node.output if name in shapes and name not in outputs]
+    opened.graph.output.extend(onnx.ValueInfoProto(name=name) for name in inner)
     # ONNX Runtime infers shapes as it loads. Where that wrongly refuses a model, it may refuse any rewrite of it.
     for executor in (on_reference,) if checker_complaint(model) else EXECUTORS:
         with suppress(RuntimeError, CannotJudge):
-            if are_same(execute(model, feeds, executors=[executor]), wanted):
+            results = execute(opened, feeds, executors=[executor])
+            given, inside = results[: len(wanted)], results[len(wanted) :]
+            if are_same(given, wanted) and [each.shape for each in inside] == [shapes[name] for name in inner]:
                 found.append(executor)
     if not found:
         raise CannotJudge("neither executor can be trusted with the untransformed model")

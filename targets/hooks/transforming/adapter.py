@@ -28,7 +28,8 @@ def transformed():
 def run(inputs):
     feeds = typed({feeds}, bfloat16={bfloat16!r})
     types = {types!r}
-    return as_bits(outputs_after(onnx.load(HERE / "model.onnx"), transformed(), feeds, types))
+    shapes = {shapes!r}
+    return as_bits(outputs_after(onnx.load(HERE / "model.onnx"), transformed(), feeds, types, shapes))
 """
 
 
@@ -55,12 +56,12 @@ class TransformsOnnx(TakesOnnx):
     def prepare(self, job: Job) -> Payload:
         lowered = lower(job)
         types = {name: (job.type_of(name).dtype.value, job.type_of(name).shape) for name in self.named_tensors(job)}
-        return Payload(*lowered, lowered.key, types)
+        return Payload(*lowered, lowered.key, types, {name: each.shape for name, each in job.types.items()})
 
     def as_control(self, payload: Payload) -> Payload:
         return payload._replace(is_control=True)
 
     def reproducer(self, job: Job) -> Reproducer:
-        model, feeds, _, types, _ = self.prepare(job)
-        source = _SOURCE.format(feeds=feeds.source(), bfloat16=feeds.bfloat16, types=types)
+        model, feeds, _, types, shapes, _ = self.prepare(job)
+        source = _SOURCE.format(feeds=feeds.source(), bfloat16=feeds.bfloat16, types=types, shapes=shapes)
         return Reproducer(self.script(source), {"model.onnx": model})

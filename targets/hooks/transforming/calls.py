@@ -7,7 +7,7 @@ from typing import Any
 
 import onnx
 
-from opconform.targets.onnx.executors import CannotJudge, are_same, checker_complaint, execute, witnesses
+from opconform.targets.onnx.executors import CannotJudge, Shapes, are_same, checker_complaint, execute, witnesses
 
 Types = Mapping[str, tuple[str, Sequence[int]]]
 """The true dtype and shape of some tensors, by name."""
@@ -29,7 +29,7 @@ class WrongShape(WrongType):
     in_shape = True
 
 
-def outputs_after(original: Any, transformed: Any, feeds: Mapping[str, Any], types: Types) -> list[Any]:
+def outputs_after(original: Any, transformed: Any, feeds: Mapping[str, Any], types: Types, shapes: Shapes) -> list[Any]:
     before, after = ([each.name for each in model.graph.output] for model in (original, transformed))
     if before != after:
         raise BrokenModel(f"the transform changed the model's outputs from {before} to {after}")
@@ -48,7 +48,7 @@ def outputs_after(original: Any, transformed: Any, feeds: Mapping[str, Any], typ
             check_inputs(required_inputs(original), kept)  # A wrong result is the worse fault, so this comes last.
             return outputs
     try:
-        return execute(transformed, fed, executors=witnesses(original, feeds, wanted))
+        return execute(transformed, fed, executors=witnesses(original, feeds, wanted, shapes))
     except RuntimeError as error:
         raise BrokenModel(f"after the transform, {error}") from error
 

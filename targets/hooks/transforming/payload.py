@@ -13,4 +13,6 @@ class Payload(NamedTuple):
     """The calls of a sequence that agree on this share a transformed model."""
     types: Mapping[str, tuple[str, Sequence[int]]]
     """The dtype and shape of each tensor whose name the transform must leave its meaning."""
+    shapes: Mapping[str, tuple[int, ...]]
+    """Of every result in the original."""
     is_control: bool = False

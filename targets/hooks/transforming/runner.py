@@ -27,7 +27,7 @@ class TransformRunner(HookRunner):
                 return execute(original, feeds)
         transformed = self.once(payload.key, lambda: self._transformed(payload.model))
         try:
-            return outputs_after(original, transformed, feeds, payload.types)
+            return outputs_after(original, transformed, feeds, payload.types, payload.shapes)
         except CannotJudge as error:
             return Unsupported(str(error))
         except WrongType as error:
