@@ -42,8 +42,8 @@ _PERIODS = {
 }
 _WIDE_PERIOD = 16777213
 # Fills are prefixes of endless sequences, so the start of each is made once: whole up to the first size, and as its
-# ingredients up to the second.
-_SMALL, _LARGE = 2048, 2**18
+# ingredients up to the second, which lies a little past the greatest threshold that production sizes cross.
+_SMALL, _LARGE = 2048, 5 * 2**16
 
 
 def fill_bytes(fill: Fill, dtype: DType, size: int) -> bytes:
@@ -78,7 +78,7 @@ def _elements(fill: Fill, dtype: DType, size: int) -> Array:
     period = _PERIODS.get(dtype, _WIDE_PERIOD)
     start = 100 * fill.seed % period
     if size <= _SMALL or (period > _LARGE and start + size > _LARGE):
-        elements = _counts(np.arange(start, start + size) % period, dtype)
+        elements = _counts(_modulo(np.arange(start, start + size), period), dtype)
     elif start + size <= period:
         elements = _first_counts(dtype)[start : start + size]
     else:
@@ -107,9 +107,14 @@ def _noise(seed: int, size: int, bound: int) -> Array:
     """Whole numbers below `bound`, in no order."""
     if size <= _SMALL:
         return _small_noise(seed)[:size] % bound
-    if size <= _LARGE and bound <= 32:
+    if size <= _LARGE and (bound <= 32 or bound == 256):
         return _large_noise(seed, bound)[:size]
-    return _hash_positions(seed, size) % bound
+    return _modulo(_hash_positions(seed, size), bound)
+
+
+def _modulo(numbers: Array, bound: int) -> Array:
+    """NumPy vectorises `//`, and not `%`."""
+    return np.asarray(numbers - numbers // bound * bound)
 
 
 @lru_cache(maxsize=256)
@@ -119,8 +124,7 @@ def _small_noise(seed: int) -> Array:
 
 @lru_cache(maxsize=96)
 def _large_noise(seed: int, bound: int) -> Array:
-    hashes = _hash_positions(seed, _LARGE)
-    return np.asarray(hashes - hashes // bound * bound, np.uint8)  # NumPy vectorises `//`, and not `%`.
+    return np.asarray(_modulo(_hash_positions(seed, _LARGE), bound), np.uint8)
 
 
 def _hash_positions(seed: int, size: int) -> Array:
