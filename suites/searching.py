@@ -116,7 +116,10 @@ class SharedSearch(OnTarget):
         return self._neighbours <= _ACCEPTED_NEIGHBOURS
 
     def _count(self, trials: Sequence[Trial], bugs: Sequence[Bug]) -> None:
-        outcomes = Counter((features_of(each), each.verdict.status, each.verdict.reason) for each in trials)
+        telling = frozenset().union(*(subject.keys for subject in self.subjects))
+        outcomes = Counter(
+            (features_of(each).within(telling), each.verdict.status, each.verdict.reason) for each in trials
+        )
         for (features, status, reason), number in outcomes.items():
             passed = status in (Status.PASSED, Status.UNSPECIFIED)
             self._accepted += passed and features.side is Side.VALID

@@ -31,6 +31,9 @@ class Features(NamedTuple):
     keys: frozenset[str | Rule]
     """Traits, modes, the broken rule, and the measures that stand at or beyond a limit."""
 
+    def within(self, keys: frozenset[str | Rule]) -> "Features":
+        return Features(self.side, self.keys & keys)
+
 
 def features_of(trial: Trial) -> Features:
     dtypes = (facts.data.dtype for facts in trial.expectation.facts if facts.data)

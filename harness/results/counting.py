@@ -1,12 +1,15 @@
 """Counts what a search reached, and adds such counts up."""
 
 import hashlib
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import lru_cache
+from itertools import chain
 
 from opconform.cases.arguments import Element
 from opconform.cases.dtypes import DType
+from opconform.cases.fill import Fill
 from opconform.cases.ops import OPS
 from opconform.cases.traits import NodeFacts, structure
 from opconform.harness.findings.evidence import printable
@@ -18,6 +21,8 @@ from opconform.targets.outcomes import Decision, Foreign, Hung, Outputs
 
 _MOST_REASONS = 40
 _MOST_OPERANDS = 3
+_TOP_RANK = 10
+"""Higher ranks are counted with it."""
 _COUNTS = (
     "cases",
     "distinct",
@@ -31,33 +36,40 @@ _COUNTS = (
     "relaxed",
 )
 
+_Features = tuple[tuple[int], set[DType], frozenset[str]]
+"""A case's rank, dtypes and traits."""
+
 
 def count_cell(target: str, op: str, trials: Iterable[Trial], *, delegates: bool = False) -> Cell:
     statuses: Counter[Status] = Counter()
-    reached: Counter[tuple[int, frozenset[str]]] = Counter()
+    reached: dict[int, list[frozenset[str]]] = defaultdict(list)
     reasons: Counter[str] = Counter()
     doubts: Counter[str] = Counter()
     readings: Counter[tuple[Limit, str]] = Counter()
     nearest: dict[tuple[Limit, str], Reading] = {}
-    valid: Counter[tuple[int, frozenset[str], frozenset[DType], bool]] = Counter()
+    generated: list[_Features] = []
+    taken: list[_Features] = []
     hashes, digest, compared, relaxed, delegated = [], 0, 0, 0, 0 if delegates else None
     for trial in trials:
         case, verdict, outcome = trial.case, trial.verdict, trial.outcome
         shape = hashlib.blake2b(structure(case).encode(), digest_size=16)
         case_hash = short_hash(shape.digest())
         elements = [next((each.args[key] for key in OPS[each.op].keys(Element)), None) for each in case.nodes]
-        for each in (*(tensor.content for tensor in case.inputs.values()), elements):
-            shape.update(each if isinstance(each, bytes) else repr(each).encode())
+        for tensor in case.inputs.values():
+            shape.update(tensor.content if isinstance(tensor.content, bytes) else _spelled(tensor.content))
+        shape.update(repr(elements).encode())
         digest += int.from_bytes(shape.digest())
         statuses[verdict.status] += 1
         nodes = trial.expectation.facts
-        rank, names = max([facts.rank for facts in nodes]), trial.traits
+        rank, names = min(max([facts.rank for facts in nodes]), _TOP_RANK), trial.traits
         ran = verdict.status not in (Status.UNSUPPORTED, Status.ERROR)
         is_resized = bool(trial.before_in_series)
-        if not trial.expectation.rule:
-            dtypes = frozenset([facts.data.dtype for facts in nodes if facts.data])
+        if not trial.expectation.rule and not is_resized:
+            generated.append(((rank,), {facts.data.dtype for facts in nodes if facts.data}, names))
             # A search stops running cases like one that hangs, so a hang must count as they do.
-            valid[rank, names, dtypes, ran and not isinstance(outcome, Hung)] += not is_resized
+            if ran and not isinstance(outcome, Hung):
+                taken.append(generated[-1])
+        if not trial.expectation.rule:
             answered = isinstance(outcome, Outputs | Decision | Foreign)
             compared += answered and verdict.status in (Status.PASSED, Status.FAILED)
         if not ran:
@@ -71,7 +83,7 @@ def count_cell(target: str, op: str, trials: Iterable[Trial], *, delegates: bool
             doubts[verdict.reason] += 1
         if is_resized:
             continue
-        reached[rank, names] += 1
+        reached[rank].append(names)
         if isinstance(outcome, Outputs) and outcome.delegated is not None:
             delegated = (delegated or 0) + outcome.delegated
         elif isinstance(outcome, Decision) and delegated is not None:
@@ -82,21 +94,12 @@ def count_cell(target: str, op: str, trials: Iterable[Trial], *, delegates: bool
             best = nearest.get(side)
             if best is None or abs(size - limit.maximum) <= abs(best.size - limit.maximum):
                 nearest[side] = _nearer(limit.maximum, _reading(limit, size, nodes), best)
-    traits: Counter[str] = Counter(dict.fromkeys(("zero-extent", "rank-0", "rank-5+"), 0))
-    reach: Counter[tuple[int, str]] = Counter()
-    for (rank, names), count in reached.items():
-        reach[min(rank, 10), ANY] += count
-        for name in names:
-            traits[name] += count
-            reach[min(rank, 10), name] += count
-    generated: Counter[str] = Counter()
-    taken: Counter[str] = Counter()
-    for (rank, names, dtypes, was_taken), count in (+valid).items():
-        features = [ANY, f"rank {min(rank, 10)}", *(f"dtype {each}" for each in dtypes)]
-        for feature in (*features, *(f"trait {name}" for name in names)):
-            generated[feature] += count
-            if was_taken:
-                taken[feature] += count
+    traits = Counter(dict.fromkeys(("zero-extent", "rank-0", "rank-5+"), 0))
+    traits.update(chain.from_iterable(chain.from_iterable(reached.values())))
+    reach = {}
+    for rank, cases in reached.items():
+        reach[f"{rank} {ANY}"] = len(cases)
+        reach |= {f"{rank} {name}": count for name, count in Counter(chain.from_iterable(cases)).items()}
     limits = [
         LimitCounts(
             limit.name,
@@ -114,7 +117,7 @@ def count_cell(target: str, op: str, trials: Iterable[Trial], *, delegates: bool
         op,
         cases=len(hashes),
         compared=compared,
-        resized=len(hashes) - reached.total(),
+        resized=len(hashes) - sum(map(len, reached.values())),
         unsupported=reasons.total(),
         digest=f"{digest % 2**128:032x}",
         traits=dict(traits),
@@ -125,12 +128,24 @@ def count_cell(target: str, op: str, trials: Iterable[Trial], *, delegates: bool
         delegated=delegated,
         reasons=dict(reasons),
         doubts=dict(doubts),
-        reach={f"{rank} {name}": count for (rank, name), count in reach.items()},
-        generated=dict(generated),
-        taken=dict(taken),
+        reach=reach,
+        generated=_by_feature(generated),
+        taken=_by_feature(taken),
         limits=_merged_limits(limits),
         hashes=tuple(hashes),
     )
+
+
+@lru_cache(maxsize=1024)
+def _spelled(fill: Fill) -> bytes:
+    return repr(fill).encode()
+
+
+def _by_feature(cases: Sequence[_Features]) -> dict[str, int]:
+    counts = {ANY: len(cases)} if cases else {}
+    for kind, column in zip(("rank", "dtype", "trait"), zip(*cases, strict=True), strict=False):
+        counts |= {f"{kind} {each}": count for each, count in Counter(chain.from_iterable(column)).items()}
+    return counts
 
 
 def _place(limit: Limit, reading: int) -> str:
