@@ -81,6 +81,7 @@ class OnnxRuntime(Adapter):
     )
     examples = 2000
     batch = 24
+    chunks_at_once = 2
     prologue = ""
     """What a reproducer must do before it opens a session."""
 
