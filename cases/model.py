@@ -246,7 +246,7 @@ class Case(Pastable):
 
     @property
     def ops(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(node.op for node in self.nodes))
+        return tuple({node.op: None for node in self.nodes})
 
     def fed(self) -> dict[str, Tensor]:
         """The inputs that are given at run time."""

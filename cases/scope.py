@@ -57,7 +57,7 @@ class Scope:
     offsets: tuple[int, ...] = (PLAIN.offset,)
     memories: tuple[Memory, ...] = ()
     """The orders that each input may have by itself."""
-    forms: tuple[FormChoice, ...] = ()
+    forms: tuple[FormChoice, ...] = field(default=(), hash=False)  # There are hundreds, and scopes key caches.
     threads: bool = False
     """Whether it can be told to use several threads."""
     sequences: bool = False

@@ -101,7 +101,7 @@ class NodeFacts:
     @property
     def rank(self) -> int:
         """The highest among the inputs and the result."""
-        return max(len(tensor.shape) for tensor in self.tensors) if self.tensors else 0
+        return max([len(tensor.shape) for tensor in self.tensors], default=0)
 
     @property
     def tensors(self) -> Sequence[TensorType]:
@@ -115,12 +115,12 @@ class NodeFacts:
             return (self.result or self.operands[0]).rank
         return OPS[self.node.op].named(name, self.operands).rank
 
-    @property
+    @cached_property
     def mode(self) -> str | None:
         """The first parameter that is a choice among words."""
         return next((self.args[key] for key in OPS[self.node.op].keys(Choice)), None)
 
-    @property
+    @cached_property
     def data(self) -> TensorType | None:
         """The first input whose elements move to the result."""
         return OPS[self.node.op].data(self.operands)[0] if self.operands else self.result

@@ -20,6 +20,7 @@ _MODEL_DTYPES = (DType.FLOAT32, DType.INT8, DType.FLOAT16, DType.FLOAT32, DType.
 _WIDEST_DTYPES = (DType.INT64, DType.UINT64, DType.FLOAT64)
 _BYTE_RANGE = (-128, 127)
 CONSTANT_TRAITS = ("constant", "all-constant", "empty-constant")
+_fill = cache(Fill)  # One that cases share is made, and sent to the worker, once.
 
 
 def dtype_of(choose: Choices, draft: Draft, *, as_in_models: bool = False) -> DType:
@@ -65,7 +66,7 @@ def scalar_of(choose: Choices, dtype: DType, *, special: bool = True) -> Scalar:
 
 
 def contents(choose: Choices, position: int, special: bool) -> Fill:
-    return Fill(Pattern.SPECIALS, position + 3 * choose.below(8)) if special else Fill(seed=position)
+    return _fill(Pattern.SPECIALS, position + 3 * choose.below(8)) if special else _fill(Pattern.POSITIONS, position)
 
 
 def constants(choose: Choices, count: int) -> list[bool]:

@@ -56,7 +56,8 @@ def with_memory(choose: Choices, case: Case) -> Case:
     parameters = case.parameter_names()
     names = [name for name in case.fed() if name not in parameters]
     common = choose.pick(choose.scope.memories) if choose.chance(0.25) else None
-    case = replace(case, presentation=replace(case.presentation, layout=PLAIN.layout))
+    if case.presentation.layout is not PLAIN.layout:
+        case = replace(case, presentation=replace(case.presentation, layout=PLAIN.layout))
     if (alike := _alike(case, names)) and choose.chance(0.4):  # Equal shapes invite a path that ignores strides.
         names, common = [choose.pick(alike)], None
     elif len(names) > 1 and not common:  # One alone, beside plain ones, or most.
@@ -77,9 +78,11 @@ def _alike(case: Case, names: list[str]) -> list[str]:
 
 def _is_as_valid(choose: Choices, placed: Case, case: Case, name: str) -> bool:
     """Repeated or shared elements may repeat an index, leave a range, or make a sum inexact."""
-    (node, *others), tensor = case.nodes, case.inputs[name]
+    if placed.inputs[name].content == case.inputs[name].content:
+        return True
+    node, *others = case.nodes
     roles = {type(role) for role, each in OPS[node.op].roles(node.inputs) if each == name}
-    if placed.inputs[name].content == tensor.content or (not others and roles <= {Data, Condition}):
+    if not others and roles <= {Data, Condition}:
         return True
     try:
         before, after = (expect(each, choose.scope.dialect, most=_MOST_COMPUTED) for each in (case, placed))

@@ -6,11 +6,10 @@ import re
 _STICKY = re.compile(
     r"device-side assert|illegal (memory access|instruction)|misaligned address|unspecified launch failure"
     r"|launch timed out|hardware stack error|invalid program counter"
-    r"|(cudaError|CUDA_ERROR_)(assert|illegal|misaligned|launch_?(fail|timeout))|device (is |was )?lost",
-    re.IGNORECASE,
+    r"|cuda(error|_error_)(assert|illegal|misaligned|launch_?(fail|timeout))|device (is |was )?lost"
 )
 
 
 def poisons_the_process(message: str) -> bool:
     """After such an error, every later call fails, and would be blamed on the wrong case."""
-    return bool(_STICKY.search(message))
+    return bool(_STICKY.search(message.lower()))  # Several times as fast as `re.IGNORECASE`.

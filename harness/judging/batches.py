@@ -79,10 +79,11 @@ class Batches:
 
     def learn(self, trial: Trial) -> None:
         """From a case that has run."""
-        self._runs.update(trial.suspicions)
-        if trial.suspicions and is_break(trial):  # The worst explains it. The others have often only been beside it.
-            self._breaks[min(trial.suspicions, key=self._runs_for_a_break)] += 1
-        if not trial.suspicions and len(kernels := _kernels(trial)) == 1:
+        if trial.suspicions:
+            self._runs.update(trial.suspicions)
+            if is_break(trial):  # The worst explains it. The others have often only been beside it.
+                self._breaks[min(trial.suspicions, key=self._runs_for_a_break)] += 1
+        elif len(kernels := _kernels(trial)) == 1:
             is_declined = isinstance(trial.outcome, Unsupported) and trial.outcome.said
             self._credit[kernels[0]] += -_COST_OF_A_BREAK if is_declined else 1
 
